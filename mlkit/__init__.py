@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from mlkit.operations.training import train as train
     from mlkit.scoring.estimators import Classifier as Classifier
     from mlkit.scoring.estimators import Regressor as Regressor
-    from mlkit.scoring.recipe import Recipe as Recipe
     from mlkit.scoring.policy import Policy as Policy
+    from mlkit.scoring.recipe import Recipe as Recipe
 
 _HOMES = {
     "Classifier": "scoring.estimators",

@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['Section', 'BLUE', 'ORANGE', 'GREY', 'GREEN', 'figure', 'as_text', 'as_html', 'Result', 'canvas']
 
-# %% ../../nbs/00_core/01_display.ipynb #acc44a2f
+# %% ../../nbs/00_core/01_display.ipynb #259b206f
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from html import escape
 from textwrap import fill
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/00_core/01_display.ipynb #5a3d2e0e
-Section = str | pd.DataFrame
+# %% ../../nbs/00_core/01_display.ipynb #9120d705
+Section: TypeAlias = str | pd.DataFrame
 
 
 def figure(value: object) -> str:

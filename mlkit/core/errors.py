@@ -47,12 +47,14 @@ def counted(number: int, noun: str) -> str:
     """A number with its noun: '1 row', '1,200 rows'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
-# %% ../../nbs/00_core/00_errors.ipynb #0f792092
-def no_column(name: object, available: Iterable[object], *, needed_as: str = "") -> DataError:
-    """The error for a column that is not there, with the nearest name if there is one."""
+# %% ../../nbs/00_core/00_errors.ipynb #7e6e05b1
+def no_column(
+    name: object, available: Iterable[object], *, needed_as: str = "", listed: Iterable[object] = ()
+) -> DataError:
+    """The error for a column that is not there, with the nearest `available` name if there is one."""
     names = {str(column).casefold(): column for column in available}
     nearest = get_close_matches(str(name).casefold(), names, n=1)
-    hint = f"The columns are {listing(names.values(), most=8) or 'none'}."
+    hint = f"The columns are {listing([*listed] or names.values(), most=8) or 'none'}."
     if nearest:
         hint = f"Did you mean {quote(names[nearest[0]])}?"
     return DataError(f"There is no column {quote(name)}{needed_as and f' ({needed_as})'}. {hint}")

@@ -11,6 +11,7 @@ from dataclasses import astuple, dataclass
 from typing import Literal
 
 import pandas as pd
+
 from .display import Result, Section
 from .state import stored
 

@@ -12,6 +12,7 @@ from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
+
 from .errors import ModelFileError, OptionError, quote
 
 # %% ../../nbs/00_core/03_state.ipynb #b36ce781

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from ..core.display import Result, Section
 from ..core.errors import DataError, OptionError, counted, quote
 from ..core.findings import Finding, Findings
@@ -62,7 +63,7 @@ class Cleaning:
                     )
         return ranges
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #9ac00592
+# %% ../../nbs/01_data/11_cleaning.ipynb #de69ce5f
 def standard_spellings(column: pd.Series) -> pd.Series:
     """A column of labels with one spelling for each level, and blanks made missing."""
     codes, values = distinct(column)
@@ -84,10 +85,8 @@ def repairs(table: pd.DataFrame, cleaning: Cleaning) -> Iterator[tuple[str, Any,
     for given, length in cleaning.lengths.items():
         yield "length", (name := find_column(given, table)), padded(table[name], length)
     for name, column in list(table.items()):
-        if pd.api.types.infer_dtype(getattr(column.dtype, "categories", column)) in (
-            "string",
-            "mixed-integer",
-        ):
+        holds = pd.api.types.infer_dtype(getattr(column.dtype, "categories", column))
+        if holds in ("string", "mixed-integer"):
             yield "spelling", name, standard_spellings(column)
     for name, (low, high) in cleaning.ranges("valid", table).items():
         yield "impossible", name, table[name].where(table[name].between(low, high))
@@ -134,7 +133,7 @@ class Cleaned(Result):
             *(self.findings.sections() if self.findings else []),
         ]
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #2518bac6
+# %% ../../nbs/01_data/11_cleaning.ipynb #3d6e0f55
 def clean(
     data: Any,  # a table or a path
     cleaning: Cleaning | None = None,
@@ -152,11 +151,8 @@ def clean(
     for action, name, column in repairs(table, cleaning):
         record.append(differences(action, name, table[name], column))
         table[name] = column.array
-    repeated = (
-        pd.DataFrame({at: distinct(column)[0] for at, (_, column) in enumerate(table.items())})
-        .duplicated()
-        .to_numpy()
-    )
+    codes = pd.DataFrame({at: distinct(column)[0] for at, (_, column) in enumerate(table.items())})
+    repeated = codes.duplicated().to_numpy()
     findings = list(Notes.of(table).findings)
     if repeated.any():
         fate = "dropped" if drop_duplicates else "kept (drop_duplicates=True drops them)"

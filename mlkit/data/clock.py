@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from ..core.columns import Dates, Floats
 from ..core.errors import DataError, OptionError, counted, listing, quote
 from ..core.findings import Finding
@@ -139,7 +140,8 @@ def choose_clock(clocks: Sequence[Clock]) -> Clock | None:
     if all(agreement(clocks[0].ticks, clock.ticks) > 0.99 for clock in clocks[1:]):
         return clocks[0]
     raise OptionError(
-        f"Several dates could be the time of a row: {listing([clock.name for clock in clocks])}. Name the one at which "
+        f"Several dates could be the time of a row: {listing([clock.name for clock in clocks])}. "
+        "Name the one at which "
         "a row would be scored (time=, --time), or shuffle the rows (time=None, --no-time)."
     )
 
@@ -154,13 +156,17 @@ def find_clock(
         clock = choose_clock([c for c in candidate_clocks(table) if not set(c.columns) & set(unless)])
         if clock is None:
             return None, []
-        message = f"Rows are split by {quote(clock.name)}, so the model is tested on later ones. Choose another with time=, or shuffle with time=None."
+        message = (
+            f"Rows are split by {quote(clock.name)}, so the model is tested on later ones. "
+            "Choose another with time=, or shuffle with time=None."
+        )
         if undated := int(np.isnan(clock.ticks).sum()):
             message += f" The {counted(undated, 'row')} without a date are used for training only."
         return clock, [Finding("time", "info", str(clock.columns[0]), message)]
     clock = clock_of(table, find_columns(time, table, needed_as="the time"))
     if len(undated_rows := np.flatnonzero(np.isnan(clock.ticks))):
         raise DataError(
-            f"{quote(clock.name)} has {counted(len(undated_rows), 'missing date')} (first at row {undated_rows[0] + 1:,}). Fill or drop them."
+            f"{quote(clock.name)} has {counted(len(undated_rows), 'missing date')} (first at row "
+            f"{undated_rows[0] + 1:,}). Fill or drop them."
         )
     return clock, []

@@ -8,12 +8,13 @@ __all__ = ['find_copies', 'group_codes', 'join_groups']
 # %% ../../nbs/01_data/16_copies.ipynb #f99856eb
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
 from ..core.columns import Ints
 from .levels import tidy
 from .roles import is_counter
 from .values import distinct
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 # %% ../../nbs/01_data/16_copies.ipynb #fa2157fb
 def find_copies(features: pd.DataFrame) -> Ints | None:
@@ -37,14 +38,13 @@ def find_copies(features: pd.DataFrame) -> Ints | None:
     copied = (sizes > 1) & (np.log(rows) + log_chance < np.log(0.05 * sizes)) & (sizes <= max(10, rows / 50))
     return pd.factorize(np.where(copied, groups, rows + np.arange(rows)))[0] if copied.any() else None
 
-# %% ../../nbs/01_data/16_copies.ipynb #202b1629
+# %% ../../nbs/01_data/16_copies.ipynb #096149fa
 def group_codes(column: pd.Series) -> Ints:
     """A number for each group in a column, whatever its spacing, and a fresh one for each missing value."""
     codes, values = distinct(column)
     if column.dtype.kind == "O":
-        codes = pd.factorize(np.array([*(tidy(value) or None for value in values[:-1]), None], dtype=object))[
-            0
-        ][codes]
+        names = np.array([*(tidy(value) or None for value in values[:-1]), None], dtype=object)
+        codes = pd.factorize(names)[0][codes]
     return np.asarray(pd.factorize(np.where(codes < 0, len(column) + np.arange(len(column)), codes))[0])
 
 

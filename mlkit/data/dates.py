@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 import numpy as np
+
 from ..core.columns import Dates, Floats
 from ..core.errors import DataError, quote
 

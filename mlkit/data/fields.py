@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+
 from ..core.columns import MISSING, OTHER, Category, Dates, Floats
 from ..core.errors import DataError, counted, listing, quote
 from ..core.findings import Finding
@@ -74,7 +75,10 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
             codes[at] = code if code is not None else MISSING if spelling.means_missing(value) else OTHER
     column = Category(np.array(codes, dtype=np.int32)[positions], field.levels)
     if rows := int(respelled[positions].sum()):
-        message = f"In {quote(field.name)}, {counted(rows, 'row')} matched a level only after mending case or spacing."
+        message = (
+            f"In {quote(field.name)}, {counted(rows, 'row')} matched a level only after mending case or "
+            "spacing."
+        )
         findings.append(Finding("respelled", "info", field.name, message))
     if rows := int((column.codes == OTHER).sum()):
         unseen = dict.fromkeys(
@@ -82,7 +86,10 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
         )
         expected = field.other * len(positions)
         surprising = rows > 2 * expected + 5 * np.sqrt(expected) + (field.other > 0)
-        message = f"{quote(field.name)} has {counted(rows, 'row')} with a level that training saw rarely or never: {listing(unseen, most=3)}."
+        message = (
+            f"{quote(field.name)} has {counted(rows, 'row')} with a level that training saw rarely or "
+            f"never: {listing(unseen, most=3)}."
+        )
         findings.append(Finding("unseen_level", "warning" if surprising else "info", field.name, message))
     return column
 
@@ -92,7 +99,10 @@ def accepted(field: Field, values: Values, parsed: Parsed, findings: list[Findin
     if parsed.strays is not None:
         raise DataError(parsed.complaint(values, field.name))
     if parsed.coerced:
-        message = f"In {quote(field.name)}, {counted(parsed.coerced, 'value')} had to be converted to a {field.role} or to missing."
+        message = (
+            f"In {quote(field.name)}, {counted(parsed.coerced, 'value')} had to be converted to a "
+            f"{field.role} or to missing."
+        )
         findings.append(Finding("coerced", "info", field.name, message))
     return parsed.values
 
@@ -105,8 +115,10 @@ def require_same_scale(field: Field, numbers: Floats, percent: bool) -> None:
     size = float(np.median(sizes))
     if size > 20 * field.typical and field.typical <= 1 if percent else size < field.typical / 20:
         raise DataError(
-            f"{quote(field.name)} was about {field.typical:g}{'' if percent else '%'} in training but is about "
-            f"{size:g}{'%' if percent else ''} here. '42%' is read as 42, and a spreadsheet holds it as 0.42: use training's form."
+            f"{quote(field.name)} was about {field.typical:g}{'' if percent else '%'} in training but is "
+            "about "
+            f"{size:g}{'%' if percent else ''} here. '42%' is read as 42, and a spreadsheet holds it as "
+            "0.42: use training's form."
         )
 
 
@@ -122,7 +134,10 @@ def read_number(field: Field, values: Values, spelling: Spelling, findings: list
         low, high = field.valid or (-np.inf, np.inf)
         void = np.isin(numbers, spelling.sentinels()) | (numbers < low) | (numbers > high)
         if rows := int(void.sum()):
-            message = f"In {quote(field.name)}, {counted(rows, 'value')} declared missing or impossible became missing."
+            message = (
+                f"In {quote(field.name)}, {counted(rows, 'value')} declared missing or impossible became "
+                "missing."
+            )
             findings.append(Finding("declared_missing", "info", field.name, message))
         numbers = np.where(void, np.nan, numbers)
     return np.where(np.isinf(numbers), numbers, numbers.clip(*field.caps)) if field.caps else numbers

@@ -18,6 +18,8 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
 from ..core.errors import DataError, listing, quote
 from ..core.files import FilePath
 from ..core.findings import Finding
@@ -27,9 +29,8 @@ from .layout import Sheet, count_notes, filled, find_header, require_names
 from .numbers import UNSURE
 from .tables import Notes, as_table
 from .values import Spelling
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-# %% ../../nbs/01_data/09_formats.ipynb #09a5d370
+# %% ../../nbs/01_data/09_formats.ipynb #3569cae2
 MAX_COLUMNS, MAX_UNPACKED, MAX_SHEET_CELLS = 20_000, 8 * 2**30, 200_000_000
 
 
@@ -50,15 +51,11 @@ def require_sane_sheets(archive: zipfile.ZipFile) -> None:
     """Raise if a sheet claims an area too large to hold, as one stray cell in a far corner does."""
     for name in archive.namelist():
         with archive.open(name) as part:
-            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(2000))
-        if (
-            corner
-            and sum((c - 64) * 26**i for i, c in enumerate(corner[1][::-1])) * int(corner[2])
-            > MAX_SHEET_CELLS
-        ):
-            raise DataError(
-                f"A sheet reaches to cell {(corner[1] + corner[2]).decode()}. Delete the stray cells."
-            )
+            corner = re.search(rb'<dimension ref="\w+:(([A-Z]+)(\d+))"', part.read(2000))
+        if corner:
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[2][::-1]))
+            if width * int(corner[3]) > MAX_SHEET_CELLS:
+                raise DataError(f"A sheet reaches to cell {corner[1].decode()}. Delete the stray cells.")
 
 
 def read_workbook(raw: bytes, *, sheet: str | None = None, header: int | None = None) -> Sheet:
@@ -67,7 +64,8 @@ def read_workbook(raw: bytes, *, sheet: str | None = None, header: int | None = 
     if sheet is not None and sheet not in book.sheet_names:
         raise DataError(f"It has no sheet {quote(sheet)}, only {listing(book.sheet_names)}.")
     visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-    sheets = {name: book.get_sheet_by_name(name) for name in (visible if sheet is None else [sheet])}
+    chosen = visible if sheet is None else [sheet]
+    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in chosen}
     used = [name for name, grid in sheets.items() if grid.height]
     tables = [name for name in used if sheets[name].width > 1 and sheets[name].height > 1] or used
     if len(tables) > 1:

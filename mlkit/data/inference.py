@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
 from ..core.errors import DataError, counted, listing, quote
 from ..core.findings import Finding
 from .dates import parse_date
@@ -25,7 +26,7 @@ from .numbers import proven_mark
 from .tables import Notes
 from .values import Parsed, Spelling, cast, distinct, number_of, to_dates, to_numbers
 
-# %% ../../nbs/01_data/06_inference.ipynb #37d1a473
+# %% ../../nbs/01_data/06_inference.ipynb #49e84d81
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 PADDED_OR_LONG = r"\s*(?:0\d+|\d{16,})\s*"
 SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
@@ -66,7 +67,7 @@ def likely_type(values: list[Any]) -> str:
 
 def has_codes(column: pd.Series, numbers: np.ndarray[Any, Any] | None = None) -> bool:
     """Whether some value would lose a leading zero or its last digits as a number."""
-    text = column if column.dtype == TEXT else column[column.map(type) == str].astype(TEXT)
+    text = column if column.dtype == TEXT else column[[isinstance(cell, str) for cell in column]].astype(TEXT)
     if numbers is not None and len(text) == len(numbers):  # look closely only where it is possible
         text = text[(text.str.startswith("0") & (np.floor(numbers) == numbers)) | (numbers >= 1e15)]
     return bool(text[text.str.len() > 1].str.fullmatch(PADDED_OR_LONG).any())
@@ -151,7 +152,10 @@ def conversion_finding(name: str, kind: str, parsed: Parsed) -> Finding | None:
         order = "day" if parsed.spelling.dayfirst else "month"
         return Finding("read_as_date", "info", name, f"{quote(name)} is read as dates, {order} first.")
     if kind == "number" and parsed.coerced:
-        message = f"{quote(name)} is read as numbers; {counted(parsed.coerced, 'row')} had marks, signs or a word for missing."
+        message = (
+            f"{quote(name)} is read as numbers; {counted(parsed.coerced, 'row')} had marks, signs or a word "
+            "for missing."
+        )
         return Finding("read_as_number", "info", name, message)
     return None
 

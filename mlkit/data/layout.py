@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from ..core.errors import DataError, counted, quote
 from ..core.findings import Finding
 from .inference import likely_type

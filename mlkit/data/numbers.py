@@ -79,7 +79,8 @@ def decimal_mark(
         if typical / 10 < median(abs(parse_number(text, mark) or 0) for text in unclear) < typical * 10:
             return mark
     raise DataError(
-        f"{quote(name)} is ambiguous: {quote(unclear[0])} is {parse_number(unclear[0], '.'):g} with a decimal "
+        f"{quote(name)} is ambiguous: {quote(unclear[0])} is {parse_number(unclear[0], '.'):g} with a "
+        "decimal "
         f"point and {parse_number(unclear[0], ','):g} with a decimal comma. Pass decimal='.' or decimal=',' "
         "to mlkit.read or mlkit.clean (--decimal on the command line)."
     )

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+
 from ..core.errors import OptionError, quote
 from ..core.files import FilePath
 from ..core.findings import Findings

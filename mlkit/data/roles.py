@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from ..core.columns import Floats
 from ..core.errors import DataError, counted, listing, quote
 from ..core.findings import Finding
@@ -23,7 +24,7 @@ from .schema import LARGEST, Schema
 from .tables import Notes
 from .values import Spelling, distinct, to_dates, to_numbers
 
-# %% ../../nbs/01_data/14_roles.ipynb #bd759c7b
+# %% ../../nbs/01_data/14_roles.ipynb #22609ed8
 ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|key|no|nr|number|index|unnamed: \d+))$|[a-z](?:Id|ID|No)$|^(?i:id[\W_])"
 )
@@ -32,11 +33,8 @@ ID_NAME = re.compile(
 def is_counter(name: str, numbers: Floats) -> bool:
     """Whether a column of numbers only names its rows."""
     known = numbers[np.isfinite(numbers)]
-    if (
-        len(known) < 20
-        or (known[:1000] % 1).any()
-        or 2 * len(np.unique(known[:1000])) < 0.2 * len(known[:1000])
-    ):
+    top = known[:1000]
+    if len(known) < 20 or (top % 1).any() or len(np.unique(top)) < len(top) / 10:
         return False
     values, counts = np.unique(known, return_counts=True)
     # A table whose every row was copied still has its counter, so compare with the commonest count.
@@ -46,7 +44,7 @@ def is_counter(name: str, numbers: Floats) -> bool:
     alone = np.mean(counts == copies) >= 0.99 and (copies == 1 or bool(ID_NAME.search(name)))
     return bool(alone and len(values) >= 20 and np.median(np.diff(values)) <= 2)
 
-# %% ../../nbs/01_data/14_roles.ipynb #914b6fac
+# %% ../../nbs/01_data/14_roles.ipynb #fe1aa05c
 MAX_LEVELS = 10_000
 
 
@@ -62,12 +60,10 @@ def number_field(label: Any, numbers: Floats, spelling: Spelling) -> Field:
 def date_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     """The field of a column of dates."""
     parsed = to_dates(column, str(label), spelling)
-    days = (
-        parsed.values[~np.isnat(parsed.values)].astype("datetime64[M]").astype("datetime64[s]").astype(float)
-    )
-    return Field(
-        label, "date", parsed.spelling, len(days) / len(column), float(np.median(days)) if len(days) else 0.0
-    )
+    known = parsed.values[~np.isnat(parsed.values)]
+    months = known.astype("datetime64[M]").astype("datetime64[s]").astype(float)  # no one row's date is kept
+    middle = float(np.median(months)) if len(known) else 0.0
+    return Field(label, "date", parsed.spelling, len(known) / len(column), middle)
 
 
 def category_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PLAIN', 'LARGEST', 'Request', 'locate', 'gather', 'Conformed', 'Schema', 'finite', 'emptied']
 
-# %% ../../nbs/01_data/13_schema.ipynb #e6d78d5a
+# %% ../../nbs/01_data/13_schema.ipynb #4bbda9f2
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +13,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from ..core.columns import MISSING, Columns, Floats
-from ..core.errors import DataError, counted, listing, quote
+from ..core.errors import DataError, counted, listing, no_column, quote
 from ..core.findings import Finding
 from ..core.state import stored
 from .fields import Field, read_category, read_date, read_number
-from .tables import Notes, as_table, find_column, records_of
+from .tables import Notes, as_table, find_column, name_key, records_of
 from .values import Values
 
-# %% ../../nbs/01_data/13_schema.ipynb #bf83bc21
+# %% ../../nbs/01_data/13_schema.ipynb #7f7246dc
 @dataclass(frozen=True)
 class Request:
     """The raw values of the columns that a model needs, in its order."""
@@ -40,11 +41,12 @@ def locate(labels: Sequence[Any], available: Collection[Any]) -> Sequence[Any]:
     needed = set(labels)
     spare = [name for name in available if name not in needed]
     try:
-        found = {label: find_column(label, spare, needed_as="the model reads it") for label in absent}
-    except DataError as error:
-        raise DataError(
-            f"{error}{f' In all, the input lacks {listing(absent)}.' * (len(absent) > 1)}"
-        ) from None
+        found = {label: find_column(label, spare) for label in absent}
+    except DataError:
+        lacking = [label for label in absent if list(map(name_key, spare)).count(name_key(label)) != 1]
+        error = no_column(lacking[0], spare, needed_as="the model reads it", listed=available)
+        more = f" It also lacks {listing(lacking[1:])}." if lacking[1:] else ""
+        raise DataError(f"{error}{more}") from None
     return [found.get(label, label) for label in labels]
 
 
@@ -71,7 +73,7 @@ def gather(data: Any, labels: Sequence[Any]) -> Request:
     names = locate(labels, keys)
     return Request(list(zip(*(map(row.get, names) for row in records), strict=True)), len(records))
 
-# %% ../../nbs/01_data/13_schema.ipynb #85926708
+# %% ../../nbs/01_data/13_schema.ipynb #004870f1
 PLAIN = frozenset([float, int, bool, type(None), np.float64, np.int64])
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -120,7 +122,7 @@ class Schema:
             if ruleless and type(values) is tuple and PLAIN.issuperset(map(type, values)):
                 numbers.append(values)
                 continue
-            spelling = field.spelling_in(request.notes and request.notes.spelling(field.name))
+            spelling = field.spelling_in(request.notes.spelling(field.name) if request.notes else None)
             if field.role == "number":
                 numbers.append(read_number(field, values, spelling, findings))
             elif field.role == "category":
@@ -138,7 +140,7 @@ class Schema:
         rows = [(field.label, field.role, field.filled, len(field.levels)) for field in self.fields]
         return pd.DataFrame(rows, columns=["column", "role", "filled", "levels"]).set_index("column")
 
-# %% ../../nbs/01_data/13_schema.ipynb #30e66e84
+# %% ../../nbs/01_data/13_schema.ipynb #1b6f4ad7
 def finite(matrix: Floats, names: Sequence[str], findings: list[Finding]) -> Floats:
     """The matrix, with its infinite values made missing in place."""
     endless = (matrix > LARGEST) | (matrix < -LARGEST)
@@ -153,23 +155,21 @@ def finite(matrix: Floats, names: Sequence[str], findings: list[Finding]) -> Flo
 
 def emptied(fields: Sequence[Field], columns: Columns, allowed: bool | Collection[Any]) -> list[Finding]:
     """Findings on the columns that were nearly always filled and are now empty; an error unless allowed."""
-    empty = dict(zip(columns.names, np.isnan(columns.numbers).all(axis=0), strict=True))
+    empty = dict(zip(columns.names, np.isnan(np.fmax.reduce(columns.numbers)), strict=True))
     empty |= {name: np.isnat(dates).all() for name, dates in columns.dates.items()}
     empty |= {name: (category.codes == MISSING).all() for name, category in columns.categories.items()}
-    names = (
-        [allowed]
-        if isinstance(allowed, str)
-        else []
-        if isinstance(allowed, bool)
-        else list(map(str, allowed))
-    )
+    names = [str(allowed)] if isinstance(allowed, str | int) else list(map(str, allowed))
     findings = []
     for field in fields:
         if field.filled >= 0.9 and empty[field.name]:
-            fact = f"{quote(field.name)} is empty in all {columns.rows:,} rows, but was {field.filled:.0%} filled in training."
+            fact = (
+                f"{quote(field.name)} is empty in all {columns.rows:,} rows, but was {field.filled:.0%} "
+                "filled in training."
+            )
             if allowed is not True and field.name not in names:
                 raise DataError(
-                    f"{fact} Restore it, or score without it by allow_empty=[{field.label!r}] (--allow-empty)."
+                    f"{fact} Restore it, or score without it by allow_empty=[{field.label!r}] "
+                    "(--allow-empty)."
                 )
             findings.append(Finding("emptied", "warning", field.name, fact))
     return findings

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from ..core.errors import OptionError
 from scipy.special import expit
+
+from ..core.errors import OptionError
 
 # %% ../../nbs/01_data/00_simulator.ipynb #f49457e0
 START, AS_OF = pd.Timestamp("2023-01-01"), pd.Timestamp("2025-01-01")

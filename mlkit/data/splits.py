@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from ..core.columns import Flags, Floats, Ints, Outcome
 from ..core.errors import DataError, OptionError, counted, quote
 from .clock import Clock
@@ -155,7 +156,8 @@ def split_rows(
     if len(fit) < 2 or len(np.unique(line := places(fit))) < 2:
         unit = "rows" if clock is None and groups is None else "times" if clock else "groups"
         raise DataError(
-            f"The holdout leaves {counted(len(fit), 'row')}, with too few distinct {unit} to train and validate on."
+            f"The holdout leaves {counted(len(fit), 'row')}, with too few distinct {unit} to train and "
+            "validate on."
         )
     share = 0.1 * len(held) / len(fit) if held.any() else 0.15
     folds = validation_folds(outcome.take(fit), line, share=min(share, 0.25), in_time=clock is not None)

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
 from ..core.errors import DataError, listing, no_column
 from ..core.findings import Finding
 from ..core.state import pack, stored, unpack

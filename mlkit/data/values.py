@@ -6,27 +6,29 @@
 __all__ = ['MISSING_WORDS', 'Values', 'COMMON_MISSING', 'EPOCH', 'MICROSECOND', 'NOT_A_TIME', 'Spelling', 'is_null', 'distinct',
            'Parsed', 'cast', 'number_of', 'to_numbers', 'moment_of', 'to_dates']
 
-# %% ../../nbs/01_data/04_values.ipynb #bebd0c47
+# %% ../../nbs/01_data/04_values.ipynb #3850f11a
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
+
 from ..core.columns import Flags, Ints
 from ..core.errors import counted, quote
 from ..core.state import stored
 from .dates import dates_from_numbers, day_order, parse_date
 from .levels import YES_NO, tidy
 from .numbers import UNSURE, decimal_mark, parse_number, require_one_currency
-from numpy.typing import NDArray
 
 # %% ../../nbs/01_data/04_values.ipynb #1a218be4
 MISSING_WORDS = frozenset(
@@ -68,8 +70,8 @@ def is_null(value: Any) -> bool:
         or (isinstance(value, float | np.generic | date | Decimal) and value != value)
     )
 
-# %% ../../nbs/01_data/04_values.ipynb #c0313044
-Values = pd.Series | tuple[Any, ...]
+# %% ../../nbs/01_data/04_values.ipynb #5db5945d
+Values: TypeAlias = pd.Series | tuple[Any, ...]
 
 
 def distinct(values: Values) -> tuple[Ints, Sequence[Any]]:
@@ -154,7 +156,7 @@ def to_numbers(values: Values, name: str, spelling: Spelling, *, typical: float 
     coerced = int(np.array(unusual, dtype=bool)[codes].sum())
     return Parsed(np.array(numbers, dtype=float)[codes], spelling, strays if strays.any() else None, coerced)
 
-# %% ../../nbs/01_data/04_values.ipynb #28b93405
+# %% ../../nbs/01_data/04_values.ipynb #9852ba05
 EPOCH, MICROSECOND, NOT_A_TIME = datetime(1970, 1, 1), timedelta(microseconds=1), np.iinfo(np.int64).min
 
 
@@ -183,9 +185,8 @@ def to_dates(values: Values, name: str, spelling: Spelling, *, near: float | Non
         return Parsed(values.dt.tz_convert(None).to_numpy("datetime64[us]"), replace(spelling, zone=zone))
     if not isinstance(values, tuple) and not spelling.zone:
         native = isinstance(values.dtype, np.dtype) and values.dtype.kind == "M"
-        if (
-            plain := values.to_numpy("datetime64[us]") if native else cast(values, pa.timestamp("us"))
-        ) is not None:
+        plain = values.to_numpy("datetime64[us]") if native else cast(values, pa.timestamp("us"))
+        if plain is not None:
             return Parsed(plain, spelling)
     codes, uniques = distinct(values)
     order = day_order((value for value in uniques if isinstance(value, str)), name, hint=spelling.dayfirst)
@@ -195,7 +196,7 @@ def to_dates(values: Values, name: str, spelling: Spelling, *, near: float | Non
     if None not in moments:
         return Parsed(dates[codes], spelling)
     strays = np.array([moment is None for moment in moments])
-    numbers = np.array([parse_number(tidy(uniques[at])) for at in np.flatnonzero(strays)], dtype=float)
+    numbers = np.array([parse_number(tidy(value)) for value in compress(uniques, strays)], dtype=np.float64)
     if near is not None and not np.isnan(numbers).any():
         if (rescued := dates_from_numbers(numbers, near=near)) is not None:
             dates[strays] = rescued

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+
 from ..core.errors import DataError, OptionError, listing, quote
 from ..core.files import FilePath, replacing
 

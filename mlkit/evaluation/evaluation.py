@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from .plots import draw, outline
-from ..framing.target import Target, learn_target, read_weights
 
 from ..core.columns import Floats, Ints, Outcome, Task
 from ..core.display import Result, Section, figure
 from ..core.errors import DataError, counted
 from ..core.metrics import Ranking, auc_interval, loss_interval, mean_loss
 from ..core.state import stored
+from .plots import draw, outline
+from ..framing.target import Target, learn_target, read_weights
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -108,7 +108,10 @@ class Evaluation(Result):
         if math.isnan(self.score):
             return f"{name} is undefined {where}: they are all of one class."
         show = "{:.3f}".format if self.task == "binary" else figure
-        text = f"{name} {show(self.score)} (95% interval {show(self.interval[0])} to {show(self.interval[1])}) {where}."
+        text = (
+            f"{name} {show(self.score)} (95% interval {show(self.interval[0])} to {show(self.interval[1])}) "
+            f"{where}."
+        )
         if self.baseline:
             text += f" The linear baseline gets {show(self.baseline[key])}: a lift of {show(self.lift)}."
         return text
@@ -127,7 +130,7 @@ class Evaluation(Result):
         """The ROC curve, the confusion matrix, or actual against predicted values."""
         return draw(self.task, self.outline, self.confusion, self.labels, self.score, ax)
 
-# %% ../../nbs/05_evaluation/00_evaluation.ipynb #bfba4443
+# %% ../../nbs/05_evaluation/00_evaluation.ipynb #3b46841f
 def measure(
     outcome: Outcome,
     predicted: Floats,
@@ -141,45 +144,20 @@ def measure(
     if not rows:
         raise DataError(f"There are no rows with a value for {target.name!r} to evaluate on.")
     if outcome.task == "regression":
-        low, high = loss_interval(outcome, predicted, groups)
-        return Evaluation(
-            outcome.task,
-            rows,
-            regression_metrics(outcome, predicted),
-            (low**0.5, high**0.5),
-            outline(outcome, predicted),
-        )
-    labels = tuple(target.labels(np.arange(outcome.classes)).tolist())
-    matrix = confusion(
-        outcome, predicted.argmax(axis=1) if threshold is None else (predicted >= threshold).astype(int)
-    )
+        low, high = np.sqrt(loss_interval(outcome, predicted, groups))
+        metrics = regression_metrics(outcome, predicted)
+        return Evaluation(outcome.task, rows, metrics, (low, high), outline(outcome, predicted))
+    decided = predicted.argmax(axis=1) if threshold is None else (predicted >= threshold).astype(int)
+    matrix = confusion(outcome, decided)
     metrics = {"log_loss": mean_loss(outcome, predicted), **decision_metrics(matrix)}
-    if outcome.task == "multiclass":
-        return Evaluation(
-            outcome.task,
-            rows,
-            metrics,
-            loss_interval(outcome, predicted, groups),
-            np.empty((0, 2)),
-            labels,
-            matrix,
-        )
-    ranking = Ranking.of(outcome, predicted)
-    metrics = ranking_metrics(ranking) | metrics
-    if math.isnan(metrics["roc_auc"]):
-        return Evaluation(
-            outcome.task, rows, metrics, (math.nan, math.nan), np.empty((0, 2)), labels, matrix, threshold
-        )
-    return Evaluation(
-        outcome.task,
-        rows,
-        metrics,
-        auc_interval(outcome, ranking, groups),
-        outline(outcome, ranking),
-        labels,
-        matrix,
-        threshold,
-    )
+    interval, points = loss_interval(outcome, predicted, groups), np.empty((0, 2))
+    if outcome.task == "binary":
+        ranking = Ranking.of(outcome, predicted)
+        metrics, interval = ranking_metrics(ranking) | metrics, (math.nan, math.nan)
+        if not math.isnan(metrics["roc_auc"]):
+            interval, points = auc_interval(outcome, ranking, groups), np.asarray(outline(outcome, ranking))
+    labels = tuple(target.labels(np.arange(outcome.classes)).tolist())
+    return Evaluation(outcome.task, rows, metrics, interval, points, labels, matrix, threshold)
 
 
 def with_baseline(evaluation: Evaluation, baseline: Evaluation, source: str) -> Evaluation:
@@ -190,7 +168,7 @@ def with_baseline(evaluation: Evaluation, baseline: Evaluation, source: str) -> 
         evaluation, source=source, baseline={k: v for k, v in baseline.metrics.items() if k not in unfair}
     )
 
-# %% ../../nbs/05_evaluation/00_evaluation.ipynb #5aca2012
+# %% ../../nbs/05_evaluation/00_evaluation.ipynb #297b8498
 def evaluate(
     y: Any,  # the true labels or numbers; rows where they are missing are left out
     scores: Any,  # probabilities or predicted numbers, matched to `y` by position
@@ -209,29 +187,23 @@ def evaluate(
     )
     if not len(labels) == len(scores) == len(weights) or not np.isfinite(scores).all():
         raise DataError(
-            f"There are {counted(len(labels), 'label')}, for {np.isfinite(scores.T).sum(axis=-1).min():,} finite scores and {len(weights):,} weights."
+            f"There are {counted(len(labels), 'label')}, for {np.isfinite(scores.T).sum(axis=-1).min():,} "
+            f"finite scores and {len(weights):,} weights."
         )
     flags = labels.dtype.kind in "biuf" and labels.dropna().isin([0, 1]).all()
     numeric = task == "regression" or (
         task == "auto" and scores.ndim == 1 and labels.dtype.kind in "iuf" and labels.nunique() > 2
     )
-    known = (
-        pd.Series(np.repeat(classes, 2), name="y")
-        if classes is not None
-        else pd.Series([0, 1], name="y")
-        if flags and not numeric
-        else labels
-    )
-    target, _ = learn_target(
-        known,
-        task="regression" if numeric else "binary" if scores.ndim == 1 else "multiclass",
-        positive=positive,
-    )
+    classes = [0, 1] if classes is None and flags and not numeric else classes
+    known = labels if classes is None else pd.Series(np.repeat(classes, 2), name="y")
+    kind = "regression" if numeric else "binary" if scores.ndim == 1 else "multiclass"
+    target, _ = learn_target(known, task=kind, positive=positive)
     if not numeric and (scores.min(initial=0) < 0 or scores.max(initial=0) > 1):
         raise DataError("The scores of a classifier must be probabilities between 0 and 1.")
     if scores.ndim == 2 and scores.shape[1] != len(target.classes):
         raise DataError(
-            f"The scores have {scores.shape[1]} columns for {len(target.classes)} classes. List them all in classes=."
+            f"The scores have {scores.shape[1]} columns for {len(target.classes)} classes. "
+            "List them all in classes=."
         )
     if scores.ndim == 2 and target.task == "binary":
         scores = scores[:, 0 if target.flipped else 1]

@@ -12,13 +12,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from .encoding import Dummies, TopLevels
 from scipy.special import boxcox
 
 from ..core.columns import Columns, Floats, Ints, Outcome
 from ..core.state import stored
 from ..core.steps import Chain, Step
 from ..data.levels import HANDFUL
+from .encoding import Dummies, TopLevels
 
 # %% ../../nbs/03_features/02_readiness.ipynb #f0b1a156
 def sample(numbers: Floats, rows: int = 5_000) -> Floats:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['level_table', 'fold_sums', 'cross_fitted', 'code_slots', 'code_values', 'TargetEncoder']
 
-# %% ../../nbs/03_features/01_target_encoding.ipynb #37f723df
+# %% ../../nbs/03_features/01_target_encoding.ipynb #32f3ae75
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -13,11 +13,12 @@ from typing import Self
 import numpy as np
 
 from ..core.columns import MISSING, OTHER, Columns, Floats, Ints, Outcome
+from ..core.metrics import totals
 from ..core.state import stored
 from ..core.steps import Step
 from ..data.levels import HANDFUL
 
-# %% ../../nbs/03_features/01_target_encoding.ipynb #486e6144
+# %% ../../nbs/03_features/01_target_encoding.ipynb #6df65cdf
 def level_table(sums: Floats, smoothing: float) -> Floats:
     """From each level's total target and, last, its weight: its shrunken mean target and its share."""
     weight, total = sums[:, -1:], max(sums[:, -1].sum(), 1e-12)
@@ -29,8 +30,8 @@ def fold_sums(slots: Ints, size: int, targets: Floats, outcome: Outcome) -> Floa
     """The total of each target, and the weight, by fold and level."""
     cell, folds = outcome.folds * size + slots, outcome.folds.max() + 1
     weight = outcome.weight / outcome.weight.mean()
-    totals = [np.bincount(cell, weight * column, folds * size) for column in (*targets.T, 1)]
-    return np.stack(totals, axis=-1).reshape(folds, size, -1)
+    sums = [totals(cell, weight * column, folds * size) for column in (*targets.T, 1)]
+    return np.stack(sums, axis=-1).reshape(folds, size, -1)
 
 # %% ../../nbs/03_features/01_target_encoding.ipynb #3a5eb34d
 def cross_fitted(slots: Ints, sums: Floats, folds: Ints, smoothing: float) -> Floats:

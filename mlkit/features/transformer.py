@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..framing.target import learn_target
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
@@ -22,6 +21,7 @@ from ..core.steps import Step
 from ..data.inference import infer_types
 from ..data.roles import learn_schema
 from ..data.tables import as_table
+from ..framing.target import learn_target
 
 # %% ../../nbs/03_features/03_transformer.ipynb #fe60111d
 class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]

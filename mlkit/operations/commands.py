@@ -20,10 +20,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from ..evaluation.evaluation import Evaluation
-from .model import load
-from .training import train
-from ..scoring.policy import Policy
 
 from ..core.errors import DataError, MlkitWarning, OptionError, counted
 from ..core.findings import Findings
@@ -33,6 +29,10 @@ from ..data.reading import declare
 from ..data.simulator import simulate
 from ..data.tables import find_columns
 from ..data.writing import to_csv, write, writer_for
+from ..evaluation.evaluation import Evaluation
+from .model import load
+from .training import train
+from ..scoring.policy import Policy
 
 # %% ../../nbs/06_operations/05_commands.ipynb #a7afed59
 @dataclass(frozen=True)

@@ -13,11 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..evaluation.evaluation import Evaluation, measure, with_baseline
-from ..framing.target import Target, read_weights
-from .archive import read_archive, write_archive
-from ..scoring.learner import Learner
-from ..scoring.recipe import Recipe
 from numpy.typing import NDArray
 
 from ..core.columns import Floats, Outcome
@@ -29,6 +24,11 @@ from ..core.state import stored
 from ..data.copies import group_codes
 from ..data.schema import Conformed, Schema
 from ..data.tables import as_table, find_column, find_columns
+from ..evaluation.evaluation import Evaluation, measure, with_baseline
+from ..framing.target import Target, read_weights
+from .archive import read_archive, write_archive
+from ..scoring.learner import Learner
+from ..scoring.recipe import Recipe
 
 # %% ../../nbs/06_operations/02_model.ipynb #8f7dacaa
 def residual_range(outcome: Outcome, predicted: Floats) -> tuple[float, float] | None:

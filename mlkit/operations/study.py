@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..framing.target import Target, learn_target, read_weights
 
 from ..core.columns import Flags, Ints, Outcome
 from ..core.errors import DataError, OptionError, counted, quote
@@ -24,6 +23,7 @@ from ..data.copies import find_copies, group_codes, join_groups
 from ..data.inference import infer_types
 from ..data.splits import MIN_ROWS, Split, split_rows
 from ..data.tables import Notes, as_table, find_column, find_columns
+from ..framing.target import Target, learn_target, read_weights
 
 # %% ../../nbs/06_operations/00_study.ipynb #4ca35d8b
 def as_column(table: pd.DataFrame, given: Any, role: str) -> tuple[pd.DataFrame, Any]:
@@ -82,7 +82,8 @@ class Study:
         )
         if len(np.unique(split.outcome.y)) < 2:
             raise DataError(
-                f"The target {quote(self.target.name)} has one value in all the rows before the holdout, so there is nothing to learn."
+                f"The target {quote(self.target.name)} has one value in all the rows before the holdout, so "
+                "there is nothing to learn."
             )
         return split
 

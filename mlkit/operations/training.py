@@ -12,6 +12,12 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
+
+from ..core.columns import Columns, Ints
+from ..core.errors import OptionError, quote
+from ..core.findings import Finding
+from ..data.roles import learn_schema
+from ..data.splits import Split
 from ..evaluation.evaluation import Evaluation, measure, with_baseline
 from .model import Model, residual_range
 from .study import Study, prepare
@@ -19,18 +25,12 @@ from ..scoring.learner import Fitted, fit_learner
 from ..scoring.policy import Policy, choose_threshold
 from ..scoring.recipe import Recipe, require_whole
 
-from ..core.columns import Columns, Ints
-from ..core.errors import OptionError, quote
-from ..core.findings import Finding
-from ..data.roles import learn_schema
-from ..data.splits import Split
-
-# %% ../../nbs/06_operations/01_training.ipynb #1d1f644d
+# %% ../../nbs/06_operations/01_training.ipynb #5e8bbc84
 def name_rows(study: Study, rows: Ints, kind: str) -> str:
     """Words for the rows that an evaluation was made on."""
     if study.clock is None:
         return f"{kind} rows"
-    first, last = (study.clock.show(end(study.clock.ticks[rows])) for end in (np.nanmin, np.nanmax))
+    first, last = (study.clock.show(float(end(study.clock.ticks[rows]))) for end in (np.nanmin, np.nanmax))
     return f"{kind} rows from {first} to {last}"
 
 
@@ -52,9 +52,15 @@ def assess(study: Study, split: Split, fitted: Fitted, held: Columns, threshold:
 def split_findings(study: Study, split: Split) -> list[Finding]:
     """What the split means for the saved model."""
     if not len(split.holdout):
-        message = "There is no holdout. The score is from the rows that chose the model, and is a little optimistic."
+        message = (
+            "There is no holdout. The score is from the rows that chose the model, and is a little "
+            "optimistic."
+        )
         return [Finding("no_holdout", "info", None, message)]
-    message = f"The model was fitted on {len(split.fit):,} rows and has not seen the {len(split.holdout):,} of the holdout"
+    message = (
+        f"The model was fitted on {len(split.fit):,} rows and has not seen the {len(split.holdout):,} of "
+        "the holdout"
+    )
     if study.clock and study.clock.dated:
         days = (np.nanmax(study.clock.ticks) - np.nanmax(study.clock.ticks[split.fit])) / 86_400
         message += f", the newest {days:,.0f} days" if days >= 2 else ""

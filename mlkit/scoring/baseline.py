@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from ..features.readiness import readiness
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
 from ..core.columns import Columns, Floats, Ints, Outcome
 from ..core.state import stored
 from ..core.steps import Chain
+from ..features.readiness import readiness
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #13b611db
+# %% ../../nbs/04_scoring/00_baseline.ipynb #a7b25ee8
 @stored
 @dataclass(frozen=True, eq=False)
 class Baseline:
@@ -38,7 +38,10 @@ class Baseline:
 
     def to_frame(self) -> pd.DataFrame:
         """The effect on the margin of each flag, or of one standard deviation, largest first."""
-        table = pd.DataFrame(self.coefficients, index=pd.Index(self.names, name="feature"))
+        outputs = (
+            ["effect"] if len(self.intercept) == 1 else [f"class {n}" for n in range(len(self.intercept))]
+        )
+        table = pd.DataFrame(self.coefficients, pd.Index(self.names, name="feature"), outputs)
         return table.iloc[np.argsort(-np.abs(self.coefficients).max(axis=1), kind="stable")]
 
 # %% ../../nbs/04_scoring/00_baseline.ipynb #217a99e6

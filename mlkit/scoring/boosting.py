@@ -42,7 +42,7 @@ def shapes(seed: int) -> Iterator[Shape]:
             "reg_lambda": round(math.exp(rng.uniform(-1, 4)), 1),
         }
 
-# %% ../../nbs/04_scoring/01_boosting.ipynb #c895c842
+# %% ../../nbs/04_scoring/01_boosting.ipynb #ff89da31
 @stored
 @dataclass(frozen=True, repr=False)
 class Trees:
@@ -63,12 +63,10 @@ class Trees:
         margins = [
             b.inplace_predict(X, predict_type="margin", validate_features=False) for b in self.boosters
         ]
-        return (
-            np.asarray(sum(margins), dtype=float).reshape(len(X), -1) * (self.scale / len(margins))
-            + self.centre
-        )
+        mean = np.array(margins, dtype=float).sum(axis=0).reshape(len(X), -1) / len(margins)
+        return np.asarray(mean * self.scale + self.centre)
 
-# %% ../../nbs/04_scoring/01_boosting.ipynb #c182f590
+# %% ../../nbs/04_scoring/01_boosting.ipynb #b33f1df7
 OBJECTIVES = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
 
 
@@ -121,7 +119,7 @@ class Grower:
         """A booster of `rounds` rounds, or fewer if validation stops improving or time runs out."""
         callbacks: list[xgb.callback.TrainingCallback] = [Deadline(deadline)]
         if self.watch:
-            callbacks.insert(0, xgb.callback.EarlyStopping(max(10, round(2.5 / rate)), save_best=True))
+            callbacks.insert(0, xgb.callback.EarlyStopping(rounds=max(10, round(2.5 / rate)), save_best=True))
         settings = {**self.settings, **shape, "eta": rate, "seed": seed}
         return xgb.train(
             settings, self.data, rounds, evals=self.watch, callbacks=callbacks, verbose_eval=False

@@ -10,9 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from ..framing.target import learn_target, read_weights
-from .learner import fit_learner
-from .recipe import Recipe
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -25,6 +22,9 @@ from ..data.inference import infer_types
 from ..data.roles import learn_schema
 from ..data.splits import split_rows
 from ..data.tables import as_table
+from ..framing.target import learn_target, read_weights
+from .learner import fit_learner
+from .recipe import Recipe
 
 # %% ../../nbs/04_scoring/05_estimators.ipynb #3d70e193
 class Estimator(BaseEstimator):  # type: ignore[misc]

@@ -14,11 +14,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from ..features.encoding import DateParts, Dummies
-from ..features.target_encoding import TargetEncoder
-from .baseline import Baseline, fit_baseline
-from .boosting import Grower, Shape, Trees, shapes
-from .recipe import Recipe
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -28,6 +23,11 @@ from ..core.metrics import link, mean_loss
 from ..core.state import stored
 from ..core.steps import Chain
 from ..data.splits import Fold
+from ..features.encoding import DateParts, Dummies
+from ..features.target_encoding import TargetEncoder
+from .baseline import Baseline, fit_baseline
+from .boosting import Grower, Shape, Trees, shapes
+from .recipe import Recipe
 
 # %% ../../nbs/04_scoring/03_learner.ipynb #8591a1d5
 @stored
@@ -189,5 +189,8 @@ def fit_learner(
 
 def out_of_time(done: int, wanted: int) -> Finding:
     """The finding that a budget cut the search short."""
-    message = f"The budget ran out in trial {done} of {wanted}. A larger one may give a better model, and a repeatable one."
+    message = (
+        f"The budget ran out in trial {done} of {wanted}. "
+        "A larger one may give a better model, and a repeatable one."
+    )
     return Finding("budget", "info", None, message)

@@ -46,5 +46,8 @@ def choose_threshold(outcome: Outcome, scores: Floats, policy: Policy) -> tuple[
     f1 = 2 * ranking.events.cumsum() / ((ranking.events + ranking.others).cumsum() + ranking.events.sum())
     best = int(f1.argmax())
     threshold = float(f"{np.mean(ranking.scores[best : best + 2]):.3g}")
-    message = f"The event is rare, so the threshold is {threshold:g}, the best for F1 on validation rows. Set your own with Policy(threshold=)."
+    message = (
+        f"The event is rare, so the threshold is {threshold:g}, the best for F1 on validation rows. "
+        "Set your own with Policy(threshold=)."
+    )
     return threshold, [Finding("threshold", "info", None, message)]

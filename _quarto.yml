@@ -1,0 +1,45 @@
+project:
+  type: website
+
+format:
+  html:
+    theme: [default, styles.scss]
+    html-math-method: mathml
+    toc: true
+    code-overflow: wrap
+
+website:
+  page-navigation: true
+  navbar:
+    search: true
+    left:
+      - text: Lessons
+        href: 01_data/00_simulator.ipynb
+      - text: Reference
+        href: reference.ipynb
+      - text: Benchmarks
+        href: benchmarks.ipynb
+  page-footer: Every example on this site is run by the tests. Apache-2.0.
+  sidebar:
+    style: floating
+    collapse-level: 1
+    contents:
+      - index.ipynb
+      - section: Data
+        contents: 01_data/*.ipynb
+      - section: Framing
+        contents: 02_framing/*.ipynb
+      - section: Features
+        contents: 03_features/*.ipynb
+      - section: Scoring
+        contents: 04_scoring/*.ipynb
+      - section: Evaluation
+        contents: 05_evaluation/*.ipynb
+      - section: Operations
+        contents: 06_operations/*.ipynb
+      - section: Core
+        contents: 00_core/*.ipynb
+      - reference.ipynb
+      - benchmarks.ipynb
+
+metadata-files: [nbdev.yml]
