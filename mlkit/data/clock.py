@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['YEAR_2010', 'PARTS', 'NOT_THE_EVENT', 'DATE_NAME', 'Clock', 'seconds', 'part_numbers', 'clock_of', 'part_columns',
-           'candidate_clocks', 'agreement', 'choose_clock', 'find_clock']
+           'is_date', 'candidate_clocks', 'agreement', 'choose_clock', 'find_clock']
 
 # %% ../../nbs/01_data/15_clock.ipynb #a7e7cbdd
 import re
@@ -80,7 +80,7 @@ def clock_of(table: pd.DataFrame, columns: Sequence[Any]) -> Clock:
         return Clock(tuple(columns), seconds(as_dates))
     return Clock(tuple(columns), ticks, dated=False)
 
-# %% ../../nbs/01_data/15_clock.ipynb #8bc25e6e
+# %% ../../nbs/01_data/15_clock.ipynb #4c5531f9
 NOT_THE_EVENT = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])|expir|built|founded|renovat")
 DATE_NAME = re.compile(r"(?i)date|time|epoch|(?:_at|_on|_dt|_ts|^ts|^dt)$")
 
@@ -103,14 +103,18 @@ def part_columns(table: pd.DataFrame) -> list[list[Any]]:
     return found
 
 
+def is_date(name: Any, column: pd.Series) -> bool:
+    """Whether a typed column holds dates, or numbers that evidently stand for them."""
+    if column.dtype.kind not in "iuf" or pd.isna(least := column.min()):
+        return bool(column.dtype.kind == "M")
+    if least > 36_525 and column.max() < 49_310:  # 2000 to 2034
+        return bool(DATE_NAME.search(str(name)) or column.dropna().is_monotonic_increasing)
+    return bool(least > 1.9e7 and DATE_NAME.search(str(name)))
+
+
 def candidate_clocks(table: pd.DataFrame) -> list[Clock]:
     """Every date in a typed table that could be the time of its rows."""
-    kinds = {name: dtype.kind for name, dtype in table.dtypes.items()}
-    single = [
-        [name]
-        for name, kind in kinds.items()
-        if kind == "M" or (kind in "iuf" and DATE_NAME.search(str(name)) and table[name].min() > 1.9e7)
-    ]
+    single = [[name] for name, column in table.items() if is_date(name, column)]
     clocks = [
         clock_of(table, names)
         for names in single + part_columns(table)

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Row', 'NOTE', 'TOTAL', 'filled', 'is_names', 'find_header', 'require_names', 'count_notes', 'total_label', 'adds_up',
-           'without_total', 'Sheet']
+           'without_total', 'without_units', 'Sheet']
 
-# %% ../../nbs/01_data/07_layout.ipynb #7fdd6e26
+# %% ../../nbs/01_data/07_layout.ipynb #bc84b7e9
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.errors import DataError, counted, quote
+from ..core.errors import DataError, counted, listing, quote
 from ..core.findings import Finding
-from .inference import likely_type
+from .inference import first_values, likely_type
 from .levels import tidy
 from .values import Spelling, number_of
 
@@ -71,9 +71,10 @@ def require_names(header: Row) -> None:
             "names, or give the header's line (header=, --header)."
         )
 
-# %% ../../nbs/01_data/07_layout.ipynb #2494fd6d
+# %% ../../nbs/01_data/07_layout.ipynb #f1dc76dc
 NOTE = re.compile(
-    r"[*†©#(\[]|(?:data )?(?:sources?|notes?|generated|exported|end of)\b|\d+ rows|\w[\w ]*: ", re.I
+    r"[*†©#(\[]|(?:data )?(?:sources?|notes?|generated|exported|end of)\b|\d+ rows|\w[\w ]*: |([-=`])\1\1",
+    re.I,
 )
 
 
@@ -129,7 +130,21 @@ def without_total(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     message = f"The last row is labelled {quote(label)} but is not the sum of any column, so it is kept."
     return table, [Finding("total_row", "warning", None, message)]
 
-# %% ../../nbs/01_data/07_layout.ipynb #b6333bd5
+# %% ../../nbs/01_data/07_layout.ipynb #4a7881ea
+def without_units(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
+    """The table without its row of units, if it begins with one."""
+    first = table.iloc[0].dropna() if len(table) > 2 and table.columns.is_unique else pd.Series()
+    if first.empty or not is_names(first.tolist()):
+        return table, []
+    words = not all(map(Spelling().means_missing, first))
+    dashes = len(first) < table.shape[1] and (first == "-").all()
+    kinds = (likely_type(first_values(table[name].iloc[1:100], Spelling())) for name in first.index)
+    if not (words or dashes) or "text" in kinds or table.shape[1] == 1:
+        return table, []
+    message = f"The line under the header ({listing(first)}) is taken for units, and is left out."
+    return table.iloc[1:].reset_index(drop=True), [Finding("units_row", "warning", None, message)]
+
+# %% ../../nbs/01_data/07_layout.ipynb #ce3deb39
 @dataclass(frozen=True)
 class Sheet:
     """A header, the cells under it, and the rows that were found around them."""
@@ -139,6 +154,7 @@ class Sheet:
     above: Sequence[Row] = ()
     below: Sequence[Row] = ()
     separator: str = ""
+    findings: Sequence[Finding] = ()
 
     def to_table(self) -> tuple[pd.DataFrame, list[Finding]]:
         """The cells under their names, and findings on all that was left out."""
@@ -147,9 +163,10 @@ class Sheet:
         table = self.cells.iloc[:, used].set_axis([names[at] or f"Unnamed: {at}" for at in used], axis=1)
         if len(used) > 1 and table.iloc[:, 0].hasnans:
             table = table.dropna(how="all").reset_index(drop=True)
+        table, units = without_units(table)
         table, findings = without_total(table)
         for side, rows in (("above", self.above), ("below", self.below)):
             if lines := sum(bool(filled(row)) for row in rows):
                 message = f"Left out: {counted(lines, 'line')} of text {side} the table."
                 findings.append(Finding(f"text_{side}", "info", None, message))
-        return table, findings
+        return table, [*self.findings, *units, *findings]

@@ -73,7 +73,7 @@ def gather(data: Any, labels: Sequence[Any]) -> Request:
     names = locate(labels, keys)
     return Request(list(zip(*(map(row.get, names) for row in records), strict=True)), len(records))
 
-# %% ../../nbs/01_data/13_schema.ipynb #004870f1
+# %% ../../nbs/01_data/13_schema.ipynb #0d71cbad
 PLAIN = frozenset([float, int, bool, type(None), np.float64, np.int64])
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -102,15 +102,23 @@ class Schema:
     @cached_property
     def number_names(self) -> tuple[str, ...]:
         """The names of the columns of the matrix."""
-        return tuple(field.name for field in self.fields if field.role == "number")
+        return tuple(field.name for _, field, _ in self.plan if field.role == "number")
 
     @cached_property
-    def ruleless(self) -> tuple[bool, ...]:
-        """For each field, whether it takes a number just as it is."""
-        return tuple(
-            f.role == "number" and not (f.valid or f.caps or f.spelling.missing or f.spelling.percent)
-            for f in self.fields
-        )
+    def plan(self) -> list[tuple[int, Field, bool]]:
+        """Each field's position, and whether it takes a number just as it is.
+
+        They are in order of name, so that the order of a table's columns cannot change a model.
+        """
+        plan = [
+            (
+                at,
+                f,
+                f.role == "number" and not (f.valid or f.caps or f.spelling.missing or f.spelling.percent),
+            )
+            for at, f in enumerate(self.fields)
+        ]
+        return sorted(plan, key=lambda entry: (name_key(entry[1].name), entry[1].name))
 
     def conform(self, data: Any, *, allow_empty: bool | Collection[Any] = ()) -> Conformed:
         """Read a request. `allow_empty` names the columns that may be wholly empty, or is True for all."""
@@ -118,7 +126,8 @@ class Schema:
         findings = list(request.notes.findings) if request.notes else []
         numbers: list[Any] = []
         categories, dates = {}, {}
-        for field, ruleless, values in zip(self.fields, self.ruleless, request.values, strict=True):
+        for at, field, ruleless in self.plan:
+            values = request.values[at]
             if ruleless and type(values) is tuple and PLAIN.issuperset(map(type, values)):
                 numbers.append(values)
                 continue

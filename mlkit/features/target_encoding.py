@@ -39,7 +39,7 @@ def cross_fitted(slots: Ints, sums: Floats, folds: Ints, smoothing: float) -> Fl
     tables = np.stack([level_table(sums.sum(axis=0) - own, smoothing) for own in sums])
     return np.asarray(tables[folds, slots])
 
-# %% ../../nbs/03_features/01_target_encoding.ipynb #217b4a0e
+# %% ../../nbs/03_features/01_target_encoding.ipynb #4408e402
 def code_slots(numbers: Floats, values: Floats) -> Ints:
     """Each number's position among the sorted `values`, or OTHER or MISSING."""
     at = np.minimum(values.searchsorted(numbers), len(values) - 1)
@@ -50,7 +50,7 @@ def code_values(numbers: Floats, targets: Floats, outcome: Outcome, *, smoothing
     """The common values of a column of whole numbers, if they predict better by identity than by order."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     common = values[counts >= HANDFUL]
-    if len(common) <= 12 or (values % 1).any():
+    if len(common) <= 30 or (values % 1).any():
         return None
     edges = np.unique(np.quantile(common, np.linspace(0, 1, min(32, len(common) // 3))))
     exact = code_slots(numbers, common) % (len(common) + 2)
@@ -61,10 +61,11 @@ def code_values(numbers: Floats, targets: Floats, outcome: Outcome, *, smoothing
         errors.append(
             ((targets - cross_fitted(slots, sums, outcome.folds, smoothing)[:, :-1]) ** 2).sum(axis=1)
         )
-    gain = errors[0] - errors[1]
-    return common if gain.mean() > 2 * gain.std() / np.sqrt(len(gain)) else None
+    gain, by_order = errors[0] - errors[1], targets.var(axis=0).sum() - errors[0].mean()
+    luck, worthwhile = 2 * gain.std() / np.sqrt(len(gain)), min(by_order / 2, 0.02 * errors[0].mean())
+    return common if gain.mean() > max(luck, worthwhile) else None
 
-# %% ../../nbs/03_features/01_target_encoding.ipynb #47262979
+# %% ../../nbs/03_features/01_target_encoding.ipynb #643eacdd
 @stored
 @dataclass
 class TargetEncoder(Step):
@@ -89,10 +90,8 @@ class TargetEncoder(Step):
     def fit_apply(self, columns: Columns, outcome: Outcome) -> Columns:
         outputs = np.sort(np.argsort(-outcome.mean(), kind="stable")[:10])
         targets, top = outcome.indicators()[:, outputs], columns.numbers[:500]
-        whole = np.flatnonzero(
-            ~(np.floor(top) < top).any(axis=0)
-            & (np.fmax.reduce(columns.numbers) - np.fmin.reduce(columns.numbers) >= 12)
-        )
+        spread = np.fmax.reduce(columns.numbers) - np.fmin.reduce(columns.numbers)
+        whole = np.flatnonzero(~(np.floor(top) < top).any(axis=0) & (spread >= 30))
         found = {
             int(at): code_values(columns.numbers[:, at], targets, outcome, smoothing=self.smoothing)
             for at in whole

@@ -79,7 +79,7 @@ class Target:
             )
         return np.array(codes, dtype=float)[positions]
 
-# %% ../../nbs/02_framing/00_target.ipynb #03c3793a
+# %% ../../nbs/02_framing/00_target.ipynb #f775cca8
 REAL_WORDS = {"none", "nil", "unknown", "missing", "not applicable"}
 OPPOSITES = ({"0", "1"}, {"y", "n"}, {"good", "bad"})
 
@@ -88,8 +88,10 @@ def count_classes(column: pd.Series, spelling: Spelling, *, task: str) -> Counte
     """The rows of each class, under the user's own commonest label for it."""
     positions, values = distinct(column)
     rows = np.bincount(positions[positions >= 0], minlength=len(values) - 1)
-    counts, _ = count_levels(values[:-1], rows)
+    counts, _ = count_levels(values[:-1], rows, codes=False)
     sure = [label for label in counts if not spelling.means_missing(label)]
+    if len(sure) > 2 and max(map(len, sure)) <= 3:  # grades, such as Aa and AA
+        counts, _ = count_levels(values[:-1], rows)
     two_sided = task == "binary" or {fold(label) for label in sure} in OPPOSITES
     real = set() if two_sided and len(sure) > 1 else set(REAL_WORDS)
     if real and (len(sure) != 2 or task == "multiclass"):

@@ -19,13 +19,13 @@ import xgboost as xgb
 from ..core.columns import Floats, Outcome
 from ..core.state import stored
 
-# %% ../../nbs/04_scoring/01_boosting.ipynb #2f03629e
+# %% ../../nbs/04_scoring/01_boosting.ipynb #9882f89d
 Shape = Mapping[str, float]
 
 SHAPES: tuple[Shape, ...] = (
     {"max_depth": 6, "min_child_weight": 3, "subsample": 0.8, "colsample_bynode": 0.35, "reg_lambda": 5},
     {"max_depth": 4, "min_child_weight": 5, "subsample": 0.7, "colsample_bynode": 0.3, "reg_lambda": 10},
-    {"max_depth": 9, "min_child_weight": 1, "subsample": 0.8, "colsample_bynode": 0.4, "reg_lambda": 2},
+    {"max_depth": 9, "min_child_weight": 0.5, "subsample": 0.8, "colsample_bynode": 0.65, "reg_lambda": 1},
 )
 
 

@@ -1,0 +1,73 @@
+"""Metrics have scikit-learn's values, and the estimators work in its tools."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import ks_2samp
+from sklearn import metrics as sk
+from sklearn.base import clone
+from sklearn.datasets import load_diabetes, load_iris
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import mlkit
+
+SAMPLES = st.tuples(st.integers(0, 10**6).map(np.random.default_rng), st.integers(8, 200))
+
+
+@given(SAMPLES)
+def test_binary_metrics(sample):
+    rng, rows = sample
+    y, scores, weight = np.arange(rows) % 3 == 0, rng.integers(1, 10, rows) / 10, rng.uniform(0.1, 3, rows)
+    ours, decided = mlkit.evaluate(y, scores, weight=weight, threshold=0.3).metrics, scores >= 0.3
+    for name in ("roc_auc", "average_precision"):
+        assert ours[name] == pytest.approx(getattr(sk, f"{name}_score")(y, scores, sample_weight=weight))
+    for name in ("accuracy", "precision", "recall", "f1"):
+        assert ours[name] == pytest.approx(getattr(sk, f"{name}_score")(y, decided, sample_weight=weight))
+    assert ours["log_loss"] == pytest.approx(sk.log_loss(y, scores, sample_weight=weight))
+    theirs = ks_2samp(scores[y], scores[~y], method="asymp").statistic
+    assert mlkit.evaluate(y, scores).metrics["ks"] == pytest.approx(theirs)
+
+
+@given(SAMPLES)
+def test_multiclass_and_regression_metrics(sample):
+    rng, rows = sample
+    y, chances, weight = np.arange(rows) % 3, rng.dirichlet([1, 1, 1], rows), rng.uniform(0.1, 3, rows)
+    ours = mlkit.evaluate(y, chances, weight=weight).metrics
+    assert ours["log_loss"] == pytest.approx(sk.log_loss(y, chances, sample_weight=weight))
+    assert ours["f1"] == pytest.approx(sk.f1_score(y, chances.argmax(1), average="macro", sample_weight=weight))
+    actual, predicted = rng.normal(size=(2, rows))
+    theirs = {"rmse": sk.root_mean_squared_error, "mae": sk.mean_absolute_error, "r2": sk.r2_score}
+    expected = {name: metric(actual, predicted, sample_weight=weight) for name, metric in theirs.items()}
+    assert mlkit.evaluate(actual, predicted, weight=weight).metrics == pytest.approx(expected)
+
+
+def test_month_with_no_events():
+    result = mlkit.evaluate([0, 0, 0], [0.1, 0.2, 0.7])
+    assert result.confusion.tolist() == [[2, 1], [0, 0]] and np.isnan(result.metrics["roc_auc"])
+    assert "all of one class" in repr(result)
+
+
+@pytest.mark.parametrize(
+    "kind, load, least", [(mlkit.Classifier, load_iris, 0.9), (mlkit.Regressor, load_diabetes, 0.4)]
+)
+def test_estimators(kind, load, least):
+    X, y = load(return_X_y=True)
+    estimator = kind(recipe=mlkit.Recipe(trials=1))
+    with pytest.raises(NotFittedError):
+        estimator.predict(X)
+    pipeline = make_pipeline(StandardScaler(), estimator)
+    assert cross_val_score(pipeline, X, y, cv=KFold(3, shuffle=True, random_state=0)).mean() > least
+    fitted = clone(estimator).fit(X, y)
+    assert (pickle.loads(pickle.dumps(fitted)).predict(X) == fitted.predict(X)).all()
+
+
+def test_estimator_runs_the_code_of_train(loans, new):
+    model = mlkit.train(loans, "bad", time=None, holdout=0)
+    estimator = mlkit.Classifier().fit(loans.drop(columns="bad"), loans.bad)
+    assert (estimator.predict_proba(new) == model.predict_proba(new)).all()
