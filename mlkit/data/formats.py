@@ -4,15 +4,16 @@
 
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'MAX_UNPACKED', 'MAX_SHEET_CELLS', 'DAMAGED', 'unpacking_limit', 'require_within',
-           'require_sane_sheets', 'read_workbook', 'unpacked', 'read_json', 'open_table', 'read_cells']
+           'require_sane_sheets', 'read_workbook', 'contents', 'unpacked', 'read_json', 'open_table', 'read_cells']
 
-# %% ../../nbs/01_data/09_formats.ipynb #b822abd0
+# %% ../../nbs/01_data/09_formats.ipynb #c74af2a5
 import gzip
 import io
 import json
 import re
 import zipfile
 import zlib
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,14 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from ..core.errors import DataError, listing, quote
 from ..core.files import FilePath
 from ..core.findings import Finding
-from .delimited import read_delimited, to_utf8
+from .delimited import Bytes, read_delimited, to_utf8
 from .inference import table_mark
 from .layout import Sheet, count_notes, filled, find_header, require_names
 from .numbers import UNSURE
 from .tables import Notes, as_table
 from .values import Spelling
 
-# %% ../../nbs/01_data/09_formats.ipynb #3569cae2
+# %% ../../nbs/01_data/09_formats.ipynb #5e34622a
 MAX_COLUMNS, MAX_UNPACKED, MAX_SHEET_CELLS = 20_000, 8 * 2**30, 200_000_000
 
 
@@ -58,7 +59,7 @@ def require_sane_sheets(archive: zipfile.ZipFile) -> None:
                 raise DataError(f"A sheet reaches to cell {corner[1].decode()}. Delete the stray cells.")
 
 
-def read_workbook(raw: bytes, *, sheet: str | None = None, header: int | None = None) -> Sheet:
+def read_workbook(raw: Bytes, *, sheet: str | None = None, header: int | None = None) -> Sheet:
     """The table in an xlsx, xls or ods workbook."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
     if sheet is not None and sheet not in book.sheet_names:
@@ -77,14 +78,20 @@ def read_workbook(raw: bytes, *, sheet: str | None = None, header: int | None = 
     cells = pd.DataFrame(rows[at + 1 : end], columns=range(len(rows[at])), dtype=object)
     return Sheet(rows[at], cells.where(cells != "", None), above=rows[:at], below=rows[end:])
 
-# %% ../../nbs/01_data/09_formats.ipynb #fefef48b
-def unpacked(raw: bytes) -> bytes:
+# %% ../../nbs/01_data/09_formats.ipynb #5d25d8e5
+def contents(path: Path) -> Bytes:
+    """The bytes of a file."""
+    with path.open("rb") as file:
+        return mmap(file.fileno(), 0, access=ACCESS_READ) if path.stat().st_size > 2**22 else file.read()
+
+
+def unpacked(raw: Bytes) -> Bytes:
     """The file inside a gzip or zip archive, or the bytes themselves if they are no archive."""
-    if raw.startswith(b"\x1f\x8b"):
+    if raw[:2] == b"\x1f\x8b":
         inner = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(unpacking_limit(len(raw)) + 1)
         require_within(len(inner), len(raw))
         return inner
-    if not raw.startswith(b"PK\x03\x04"):
+    if raw[:4] != b"PK\x03\x04":
         return raw
     archive = zipfile.ZipFile(io.BytesIO(raw))
     require_within(sum(part.file_size for part in archive.infolist()), len(raw))
@@ -107,7 +114,7 @@ def read_json(text: bytes) -> pd.DataFrame:
         raise DataError('Each row must be a JSON object, such as {"age": 34}.')
     return as_table(rows)
 
-# %% ../../nbs/01_data/09_formats.ipynb #51544642
+# %% ../../nbs/01_data/09_formats.ipynb #1eb7c4dc
 DAMAGED = (
     OSError,
     EOFError,
@@ -124,15 +131,15 @@ def open_table(
     path: Path, *, encoding: str | None, separator: str | None, **layout: Any
 ) -> tuple[Sheet | pd.DataFrame, list[Finding]]:
     """Hand a file to the reader of its kind."""
-    raw = b"PAR1" if path.is_dir() and any(path.rglob("*.parquet")) else unpacked(path.read_bytes())
-    if raw.startswith(b"PAR1"):
+    raw = b"PAR1" if path.is_dir() and any(path.rglob("*.parquet")) else unpacked(contents(path))
+    if raw[:4] == b"PAR1":
         table = pd.read_parquet(path if path.is_dir() else io.BytesIO(raw))
         return table.reset_index(drop=not any(table.index.names)), []
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if raw[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return read_workbook(unpacked(raw), **layout), []
     text, findings = to_utf8(raw, encoding)
     if re.match(rb'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\]\s*$', text):
-        return read_json(text), findings
+        return read_json(text[:]), findings
     if re.match(rb"(?i)\s*<(?:\?xml|!doctype|html|table)", text):
         raise DataError("It is HTML or XML. Save it as CSV or xlsx.")
     return read_delimited(text, separator=separator, header=layout["header"]), findings

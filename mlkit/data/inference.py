@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['TEXT', 'PADDED_OR_LONG', 'SEASON', 'is_text', 'first_values', 'is_season', 'likely_type', 'has_codes', 'Typed',
-           'stray_words', 'with_strays', 'infer_column', 'conversion_finding', 'table_mark', 'infer_types']
+           'stray_words', 'starts_as_labels', 'with_strays', 'infer_column', 'conversion_finding', 'table_mark',
+           'infer_types']
 
-# %% ../../nbs/01_data/06_inference.ipynb #054eb66b
+# %% ../../nbs/01_data/06_inference.ipynb #b6c39bc3
 import re
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..core.errors import DataError, counted, listing, quote
 from ..core.findings import Finding
@@ -26,9 +29,9 @@ from .numbers import proven_mark
 from .tables import Notes
 from .values import Parsed, Spelling, cast, distinct, number_of, to_dates, to_numbers
 
-# %% ../../nbs/01_data/06_inference.ipynb #49e84d81
+# %% ../../nbs/01_data/06_inference.ipynb #32d37649
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
-PADDED_OR_LONG = r"\s*(?:0\d+|\d{16,})\s*"
+PADDED_OR_LONG = r"^\s*(?:0\d+|\d{16,})\s*$"
 SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
 
 
@@ -65,14 +68,21 @@ def likely_type(values: list[Any]) -> str:
     return "date" if 2 * sum(dates) >= len(values) > 0 and not all(map(is_season, values)) else "text"
 
 
-def has_codes(column: pd.Series, numbers: np.ndarray[Any, Any] | None = None) -> bool:
+def has_codes(column: pd.Series, numbers: NDArray[Any] | None = None) -> bool:
     """Whether some value would lose a leading zero or its last digits as a number."""
-    text = column if column.dtype == TEXT else column[[isinstance(cell, str) for cell in column]].astype(TEXT)
-    if numbers is not None and len(text) == len(numbers):  # look closely only where it is possible
-        text = text[(text.str.startswith("0") & (np.floor(numbers) == numbers)) | (numbers >= 1e15)]
-    return bool(text[text.str.len() > 1].str.fullmatch(PADDED_OR_LONG).any())
+    if column.dtype != TEXT:
+        column, numbers = column[[isinstance(cell, str) for cell in column]].astype(TEXT), None
+    text = pa.array(column)
+    if (
+        numbers is not None
+        and np.fmax.reduce(numbers) < 1e15
+        and not column.iloc[:500].str.contains(" ").any()
+    ):
+        if pc.sum(pc.starts_with(text, "0")).as_py() == np.count_nonzero(numbers == 0):
+            return False  # nothing but zero itself begins with a zero
+    return bool(pc.any(pc.match_substring_regex(text, PADDED_OR_LONG)).as_py())
 
-# %% ../../nbs/01_data/06_inference.ipynb #ccdeb018
+# %% ../../nbs/01_data/06_inference.ipynb #d661e36d
 @dataclass(frozen=True)
 class Typed:
     """A column after inference, with how it was written if it was converted."""
@@ -93,6 +103,14 @@ def stray_words(column: pd.Series, parsed: Parsed) -> pd.Series | None:
     share = words.sum() / column.count()
     few_words = len(words) <= 3 and len(fitting) > 10
     return words if few_words or (share <= 0.01 and len(fitting) > 2) else None
+
+
+def starts_as_labels(top: pd.Series, name: str) -> bool:
+    """Whether the top of a column of digits already shows it to be codes, so that the rest need not be read."""
+    if has_codes(top):
+        return True
+    lettered = top[top.astype(TEXT).str.fullmatch("[A-Z]+[0-9]+|[0-9]+[A-DF-Z]+", na=False)]
+    return lettered.nunique() > 3 and stray_words(top, to_numbers(top, name, Spelling("."))) is None
 
 
 def with_strays(column: pd.Series, name: str, parsed: Parsed, *, strict: bool) -> Typed:
@@ -118,14 +136,14 @@ def with_strays(column: pd.Series, name: str, parsed: Parsed, *, strict: bool) -
     )
     return Typed(parsed.values, spelling, Finding("word_as_missing", "warning", name, message))
 
-# %% ../../nbs/01_data/06_inference.ipynb #51236e9c
+# %% ../../nbs/01_data/06_inference.ipynb #3c7de3d4
 def infer_column(column: pd.Series, name: str, spelling: Spelling, *, strict: bool = False) -> Typed:
     """A column of text as numbers, dates or flags if that loses nothing, and otherwise as it is."""
     if column.dtype != TEXT and pd.api.types.infer_dtype(column) == "string":
         column = column.astype(TEXT)
     first = first_values(column, spelling)
     kind = likely_type(first)
-    if kind == "text" or (kind == "number" and has_codes(column.iloc[:500])):
+    if kind == "text" or (kind == "number" and starts_as_labels(column.iloc[:2_000], name)):
         return Typed(column)
     if kind == "number" and str(first[0]).isdigit() and (whole := cast(column, pa.int64())) is not None:
         parsed = Parsed(whole, spelling)
@@ -133,7 +151,8 @@ def infer_column(column: pd.Series, name: str, spelling: Spelling, *, strict: bo
         parsed = to_dates(column, name, spelling)
     else:
         parsed = to_numbers(column, name, replace(spelling, flag=kind == "flag"))
-    if kind == "number" and has_codes(column, parsed.values):
+    fractions = any((number_of(value, parsed.spelling) or 0) % 1 > 0 for value in first)
+    if kind == "number" and not fractions and has_codes(column, parsed.values):
         return Typed(column)
     if parsed.strays is not None:
         return with_strays(column, name, parsed, strict=strict)

@@ -156,7 +156,7 @@ def to_numbers(values: Values, name: str, spelling: Spelling, *, typical: float 
     coerced = int(np.array(unusual, dtype=bool)[codes].sum())
     return Parsed(np.array(numbers, dtype=float)[codes], spelling, strays if strays.any() else None, coerced)
 
-# %% ../../nbs/01_data/04_values.ipynb #9852ba05
+# %% ../../nbs/01_data/04_values.ipynb #e444d72c
 EPOCH, MICROSECOND, NOT_A_TIME = datetime(1970, 1, 1), timedelta(microseconds=1), np.iinfo(np.int64).min
 
 
@@ -186,6 +186,7 @@ def to_dates(values: Values, name: str, spelling: Spelling, *, near: float | Non
     if not isinstance(values, tuple) and not spelling.zone:
         native = isinstance(values.dtype, np.dtype) and values.dtype.kind == "M"
         plain = values.to_numpy("datetime64[us]") if native else cast(values, pa.timestamp("us"))
+        plain = cast(values, pa.timestamp("us", "UTC")) if plain is None else plain
         if plain is not None:
             return Parsed(plain, spelling)
     codes, uniques = distinct(values)
