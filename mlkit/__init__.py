@@ -11,11 +11,37 @@ if TYPE_CHECKING:
     from mlkit.core.errors import MlkitWarning as MlkitWarning
     from mlkit.data.cleaning import Cleaning as Cleaning
     from mlkit.data.cleaning import clean as clean
+    from mlkit.data.formulas import derive as derive
     from mlkit.data.reading import read as read
     from mlkit.data.simulator import simulate as simulate
     from mlkit.data.writing import write as write
     from mlkit.evaluation.evaluation import Evaluation as Evaluation
     from mlkit.evaluation.evaluation import evaluate as evaluate
+    from mlkit.evaluation.rule_review import review_rules as review_rules
+    from mlkit.features.bins import Bins as Bins
+    from mlkit.features.bins import weight_of_evidence as weight_of_evidence
+    from mlkit.features.calendar import Calendar as Calendar
+    from mlkit.features.catalog import Catalog as Catalog
+    from mlkit.features.classics import macd as macd
+    from mlkit.features.classics import most_popular as most_popular
+    from mlkit.features.classics import rfm as rfm
+    from mlkit.features.crosses import Cross as Cross
+    from mlkit.features.history import History as History
+    from mlkit.features.rules import Rule as Rule
+    from mlkit.features.text import Words as Words
+    from mlkit.features.transformer import Transformer as Transformer
+    from mlkit.framing.availability import availability as availability
+    from mlkit.framing.brief import Brief as Brief
+    from mlkit.framing.eligibility import waterfall as waterfall
+    from mlkit.framing.maturity import label_maturity as label_maturity
+    from mlkit.framing.maturity import mature_labels as mature_labels
+    from mlkit.operations.looks import audit as audit
+    from mlkit.operations.looks import clusters as clusters
+    from mlkit.operations.looks import profile as profile
+    from mlkit.operations.looks import screens as screens
+    from mlkit.operations.looks import select as select
+    from mlkit.operations.looks import weak_segments as weak_segments
+    from mlkit.operations.looks import with_and_without as with_and_without
     from mlkit.operations.model import Model as Model
     from mlkit.operations.model import load as load
     from mlkit.operations.training import train as train
@@ -25,21 +51,47 @@ if TYPE_CHECKING:
     from mlkit.scoring.recipe import Recipe as Recipe
 
 _HOMES = {
+    "Bins": "features.bins",
+    "Brief": "framing.brief",
+    "Calendar": "features.calendar",
+    "Catalog": "features.catalog",
     "Classifier": "scoring.estimators",
     "Cleaning": "data.cleaning",
+    "Cross": "features.crosses",
     "Evaluation": "evaluation.evaluation",
+    "History": "features.history",
     "MlkitError": "core.errors",
     "MlkitWarning": "core.errors",
     "Model": "operations.model",
     "Policy": "scoring.policy",
     "Recipe": "scoring.recipe",
     "Regressor": "scoring.estimators",
+    "Rule": "features.rules",
+    "Transformer": "features.transformer",
+    "Words": "features.text",
+    "audit": "operations.looks",
+    "availability": "framing.availability",
     "clean": "data.cleaning",
+    "clusters": "operations.looks",
+    "derive": "data.formulas",
     "evaluate": "evaluation.evaluation",
+    "label_maturity": "framing.maturity",
     "load": "operations.model",
+    "macd": "features.classics",
+    "mature_labels": "framing.maturity",
+    "most_popular": "features.classics",
+    "profile": "operations.looks",
     "read": "data.reading",
+    "review_rules": "evaluation.rule_review",
+    "rfm": "features.classics",
+    "screens": "operations.looks",
+    "select": "operations.looks",
     "simulate": "data.simulator",
     "train": "operations.training",
+    "waterfall": "framing.eligibility",
+    "weak_segments": "operations.looks",
+    "weight_of_evidence": "features.bins",
+    "with_and_without": "operations.looks",
     "write": "data.writing",
 }
 __all__ = list(_HOMES)

@@ -40,7 +40,9 @@ def test_multiclass_and_regression_metrics(sample):
     y, chances, weight = np.arange(rows) % 3, rng.dirichlet([1, 1, 1], rows), rng.uniform(0.1, 3, rows)
     ours = mlkit.evaluate(y, chances, weight=weight).metrics
     assert ours["log_loss"] == pytest.approx(sk.log_loss(y, chances, sample_weight=weight))
-    assert ours["f1"] == pytest.approx(sk.f1_score(y, chances.argmax(1), average="macro", sample_weight=weight))
+    assert ours["f1"] == pytest.approx(
+        sk.f1_score(y, chances.argmax(1), average="macro", sample_weight=weight)
+    )
     actual, predicted = rng.normal(size=(2, rows))
     theirs = {"rmse": sk.root_mean_squared_error, "mae": sk.mean_absolute_error, "r2": sk.r2_score}
     expected = {name: metric(actual, predicted, sample_weight=weight) for name, metric in theirs.items()}

@@ -184,7 +184,8 @@ def test_other_encodings_can_be_named(read):
 
 
 @pytest.mark.parametrize(
-    "values", [["2010-11", "2011-12"], ["4111111111111111", "4111111111111112"], ["1-2", "3-5"], ["007", "12"]]
+    "values",
+    [["2010-11", "2011-12"], ["4111111111111111", "4111111111111112"], ["1-2", "3-5"], ["007", "12"]],
 )
 def test_codes_stay_text(read, values):
     assert read("a,b\n" + "".join(f"{value},1\n" for value in values)).a.tolist() == values
@@ -198,7 +199,11 @@ def test_late_surprises_in_a_long_file(read):
 
 
 def test_first_row_of_gaps_is_no_row_of_units(read):
-    assert len(read("a,b\nNA,NA\n1,2\n3,4\n")) == len(read("a,b\nx\0,\ny,2\nz,4\n")) == 3
+    assert len(read("a,b\nNA,NA\n1,2\n3,4\n")) == 3
+
+
+def test_stray_nul(read):
+    assert len(read("a,b\nx\0,1\n" + "y,2\n" * 300)) == 301
 
 
 def test_stray_text_is_kept_and_reported(read):

@@ -113,7 +113,9 @@ def test_every_kind_of_nothing_is_missing(model, new, name):
     row = new.iloc[0].to_dict()
     nothings = [np.nan, pd.NA, pd.NaT, "", *[np.inf, -np.inf, "?"] * (name in ("income", "children"))]
     for nothing in nothings:
-        assert_array_equal(model.predict_proba(row | {name: nothing}), model.predict_proba(row | {name: None}))
+        assert_array_equal(
+            model.predict_proba(row | {name: nothing}), model.predict_proba(row | {name: None})
+        )
     column = model.schema.conform(row | {name: None}).columns[name]
     assert column.codes == -1 if name == "region" else np.isnan(column)
 

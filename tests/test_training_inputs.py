@@ -54,7 +54,7 @@ def test_names_are_escaped_in_the_summary(loans, quick):
         (lambda t: t, {"holdout": "9999D"}, "holdout leaves 0 rows"),
         (lambda t: t, {"budget": 0}, "budget must be"),
         (lambda t: t, {"seed": None}, "seed must be"),
-        (lambda t: t, {"recipe": {"trials": 2}}, "must be a mlkit.Recipe"),
+        (lambda t: t, {"recipe": {"trails": 2}}, "Did you mean 'trials'"),
     ],
 )
 def test_refusals_name_the_cause(loans, change, options, message):

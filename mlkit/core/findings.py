@@ -26,12 +26,17 @@ class Finding:
     column: str | None
     message: str
 
-# %% ../../nbs/00_core/02_findings.ipynb #9dc903ca
+# %% ../../nbs/00_core/02_findings.ipynb #92ee8f74
 class Findings(Result):
     """The findings of one piece of work, warnings first."""
 
     def __init__(self, findings: Iterable[Finding] = ()) -> None:
-        self.items = tuple(sorted(dict.fromkeys(findings), key=lambda found: found.severity != "warning"))
+        self.items = tuple(
+            sorted(
+                dict.fromkeys(findings),
+                key=lambda found: (found.severity != "warning", found.code != "suspect"),
+            )
+        )
 
     def __iter__(self) -> Iterator[Finding]:
         return iter(self.items)

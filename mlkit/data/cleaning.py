@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Range', 'RECORD', 'Cleaning', 'standard_spellings', 'padded', 'repairs', 'differences', 'Cleaned', 'clean']
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #935b545b
+# %% ../../nbs/01_data/11_cleaning.ipynb #411dfd5a
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,20 +16,21 @@ import pandas as pd
 from ..core.display import Result, Section
 from ..core.errors import DataError, OptionError, counted, quote
 from ..core.findings import Finding, Findings
+from ..core.options import Options, several
 from ..core.state import stored
 from .inference import infer_types, is_text
 from .levels import count_levels, tidy
 from .reading import Markers, blank_markers, declare
-from .tables import Notes, as_table, find_column
+from .tables import Notes, as_table, find_column, find_columns, present
 from .values import distinct
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #b4595635
+# %% ../../nbs/01_data/11_cleaning.ipynb #98b41ac5
 Range = tuple[float | None, float | None]  # None leaves that end open
 
 
 @stored
 @dataclass(frozen=True)
-class Cleaning:
+class Cleaning(Options):
     """What is known about a table's values. Given to `train` in a `Recipe`, it also applies when scoring."""
 
     missing: Markers = ()  # words and codes for missing: a list, or a dict of lists by column
@@ -42,14 +43,17 @@ class Cleaning:
 
     def declare(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table with notes on how its text is to be read."""
-        text = [*([self.text] if isinstance(self.text, str) else self.text), *self.lengths]
+        find_columns([*self.valid, *self.caps], table, needed_as="named in valid= or caps=")
+        text = [*several(self.text), *self.lengths]
         return declare(table, decimal=self.decimal, dayfirst=self.dayfirst, missing=self.missing, text=text)
 
     def ranges(self, option: str, table: pd.DataFrame) -> dict[Any, tuple[float, float]]:
-        """`valid` or `caps`, checked against a typed table, with open ends made infinite."""
+        """`valid` or `caps`, for the columns that a typed table has, with open ends made infinite."""
         ranges = {}
         for column, ends in getattr(self, option).items():
-            name = find_column(column, table, needed_as=f"named in {option}=")
+            if not present([column], table.columns):
+                continue
+            name = find_column(column, table)
             if table[name].dtype.kind not in "iuf" and table[name].notna().any():
                 raise DataError(f"{quote(name)} has a range in {option}=, but does not hold numbers.")
             match ends:
@@ -133,7 +137,7 @@ class Cleaned(Result):
             *(self.findings.sections() if self.findings else []),
         ]
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #3d6e0f55
+# %% ../../nbs/01_data/11_cleaning.ipynb #1bdb5ebe
 def clean(
     data: Any,  # a table or a path
     cleaning: Cleaning | None = None,
@@ -144,7 +148,7 @@ def clean(
     """Mend types, spellings, codes, missing markers and impossible values. The input is left as it was."""
     if cleaning and options:
         raise OptionError("Give a Cleaning or its options, not both.")
-    cleaning = cleaning or Cleaning(**options)
+    cleaning = Cleaning.of(cleaning or options)
     raw = cleaning.declare(as_table(data))
     table = infer_types(raw)
     record = [differences("type", name, raw[name], table[name]) for name in raw.columns]

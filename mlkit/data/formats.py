@@ -114,7 +114,7 @@ def read_json(text: bytes) -> pd.DataFrame:
         raise DataError('Each row must be a JSON object, such as {"age": 34}.')
     return as_table(rows)
 
-# %% ../../nbs/01_data/09_formats.ipynb #1eb7c4dc
+# %% ../../nbs/01_data/09_formats.ipynb #f56f6d50
 DAMAGED = (
     OSError,
     EOFError,
@@ -170,4 +170,6 @@ def read_cells(
     except (DataError, *DAMAGED) as error:
         reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
         raise DataError(f"Cannot read {str(path)!r}. {reason}.") from error
-    return Notes(tuple(findings), Spelling(table_mark(table) or (UNSURE if unsure else None))).attach(table)
+    return Notes(
+        tuple(findings), Spelling(table_mark(table) or (UNSURE if unsure else None)), untyped=True
+    ).attach(table)

@@ -82,7 +82,7 @@ def has_codes(column: pd.Series, numbers: NDArray[Any] | None = None) -> bool:
             return False  # nothing but zero itself begins with a zero
     return bool(pc.any(pc.match_substring_regex(text, PADDED_OR_LONG)).as_py())
 
-# %% ../../nbs/01_data/06_inference.ipynb #d661e36d
+# %% ../../nbs/01_data/06_inference.ipynb #0fc289a3
 @dataclass(frozen=True)
 class Typed:
     """A column after inference, with how it was written if it was converted."""
@@ -106,7 +106,7 @@ def stray_words(column: pd.Series, parsed: Parsed) -> pd.Series | None:
 
 
 def starts_as_labels(top: pd.Series, name: str) -> bool:
-    """Whether the top of a column of digits already shows it to be codes, so that the rest need not be read."""
+    """Whether the top of a column of digits already shows it to be codes."""
     if has_codes(top):
         return True
     lettered = top[top.astype(TEXT).str.fullmatch("[A-Z]+[0-9]+|[0-9]+[A-DF-Z]+", na=False)]
@@ -178,7 +178,7 @@ def conversion_finding(name: str, kind: str, parsed: Parsed) -> Finding | None:
         return Finding("read_as_number", "info", name, message)
     return None
 
-# %% ../../nbs/01_data/06_inference.ipynb #ae539d5a
+# %% ../../nbs/01_data/06_inference.ipynb #e427d995
 def table_mark(table: pd.DataFrame) -> str | None:
     """The decimal mark that the top of a table's text proves, if its columns agree."""
     top = table.iloc[:200, :200]
@@ -210,4 +210,6 @@ def infer_types(table: pd.DataFrame, *, strict: bool = False, skip: Collection[A
     earlier = [found for found in notes.findings if found.code != "stray_text"]
     findings = (*earlier, *(t.finding for t in typed.values() if t.finding))
     learned = {name: spelling for name, spelling in spellings.items() if spelling}
-    return replace(notes, findings=findings, spellings={**notes.spellings, **learned}).attach(result)
+    return replace(notes, findings=findings, spellings={**notes.spellings, **learned}, untyped=False).attach(
+        result
+    )

@@ -71,12 +71,13 @@ def count_levels(
         levels[standard[text]] += count
     return levels, standard
 
-# %% ../../nbs/01_data/03_levels.ipynb #301528a2
+# %% ../../nbs/01_data/03_levels.ipynb #9fc73587
 class LevelIndex:
     """Finds the position of a value among known levels."""
 
     def __init__(self, levels: Iterable[str]) -> None:
-        self.exact = {level: code for code, level in enumerate(levels)}
+        self.levels = tuple(levels)
+        self.exact = {level: code for code, level in enumerate(self.levels)}
         self.folded: dict[str, int | None] = {}
         for level, code in self.exact.items():
             key = fold(level)
@@ -88,3 +89,8 @@ class LevelIndex:
         if text in self.exact:
             return self.exact[text]
         return self.exact.get(plain(text), self.folded.get(fold(text)))
+
+    def standard(self, value: Any) -> str:
+        """The level that a value stands for, or else its folded text."""
+        code = self.find(value) if self.levels else None
+        return fold(tidy(value)) if code is None else self.levels[code]

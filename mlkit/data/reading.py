@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Markers', 'words', 'declare', 'blank_markers', 'read', 'reading_findings']
 
-# %% ../../nbs/01_data/10_reading.ipynb #4ee969c7
-from collections.abc import Collection, Iterable, Mapping
+# %% ../../nbs/01_data/10_reading.ipynb #7007e4b3
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,19 +15,19 @@ import pandas as pd
 from ..core.errors import OptionError, quote
 from ..core.files import FilePath
 from ..core.findings import Findings
+from ..core.options import several
 from .formats import read_cells
 from .inference import infer_types
 from .levels import tidy
 from .tables import Notes, find_column, find_columns
 
-# %% ../../nbs/01_data/10_reading.ipynb #aad5bc36
+# %% ../../nbs/01_data/10_reading.ipynb #718c43e0
 Markers = Collection[str | float] | Mapping[Any, Collection[str | float]]
 
 
 def words(markers: Any) -> tuple[str, ...]:
     """One marker or several, as a `Spelling` holds them."""
-    several = isinstance(markers, Iterable) and not isinstance(markers, str)
-    return tuple(tidy(marker).casefold() for marker in (markers if several else [markers]))
+    return tuple(tidy(marker).casefold() for marker in several(markers))
 
 
 def declare(
@@ -53,7 +53,7 @@ def declare(
         known = spellings.get(name, default)
         spellings[name] = replace(known, missing=known.missing + words(markers))
     labels = map(str, find_columns(text, table, needed_as="named in text="))
-    return Notes(notes.findings, default, spellings, (*notes.text, *labels)).attach(table)
+    return replace(notes, default=default, spellings=spellings, text=(*notes.text, *labels)).attach(table)
 
 
 def blank_markers(table: pd.DataFrame) -> pd.DataFrame:

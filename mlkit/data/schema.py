@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PLAIN', 'LARGEST', 'Request', 'locate', 'gather', 'Conformed', 'Schema', 'finite', 'emptied']
 
-# %% ../../nbs/01_data/13_schema.ipynb #4bbda9f2
+# %% ../../nbs/01_data/13_schema.ipynb #c0b824db
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ from ..core.columns import MISSING, Columns, Floats
 from ..core.errors import DataError, counted, listing, no_column, quote
 from ..core.findings import Finding
 from ..core.state import stored
-from .fields import Field, read_category, read_date, read_number
+from .fields import Field, read_category, read_date, read_number, read_text
 from .tables import Notes, as_table, find_column, name_key, records_of
 from .values import Values
 
@@ -73,7 +73,7 @@ def gather(data: Any, labels: Sequence[Any]) -> Request:
     names = locate(labels, keys)
     return Request(list(zip(*(map(row.get, names) for row in records), strict=True)), len(records))
 
-# %% ../../nbs/01_data/13_schema.ipynb #0d71cbad
+# %% ../../nbs/01_data/13_schema.ipynb #a4641ea4
 PLAIN = frozenset([float, int, bool, type(None), np.float64, np.int64])
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -85,6 +85,7 @@ class Conformed:
     columns: Columns
     index: pd.Index | None  # the request's own, if it had one
     findings: list[Finding]
+    raw: Sequence[Values]  # each field's values as they came
 
 
 @stored
@@ -125,7 +126,7 @@ class Schema:
         request = gather(data, self.labels)
         findings = list(request.notes.findings) if request.notes else []
         numbers: list[Any] = []
-        categories, dates = {}, {}
+        categories, dates, texts = {}, {}, {}
         for at, field, ruleless in self.plan:
             values = request.values[at]
             if ruleless and type(values) is tuple and PLAIN.issuperset(map(type, values)):
@@ -136,20 +137,28 @@ class Schema:
                 numbers.append(read_number(field, values, spelling, findings))
             elif field.role == "category":
                 categories[field.name] = read_category(field, values, spelling, findings)
-            else:
+            elif field.role == "date":
                 dates[field.name] = read_date(field, values, spelling, findings)
+            if field.role == "text" or field.as_text:
+                texts[field.name] = read_text(field, values, spelling)
         matrix = np.array(numbers, dtype=float).reshape(len(numbers), request.rows).T
-        columns = Columns(self.number_names, finite(matrix, self.number_names, findings), categories, dates)
+        columns = Columns(
+            self.number_names, finite(matrix, self.number_names, findings), categories, dates, texts
+        )
         if request.rows >= 100:
             findings += emptied(self.fields, columns, allow_empty)
-        return Conformed(columns, request.index, findings)
+        return Conformed(columns, request.index, findings, request.values)
+
+    def only(self, names: Collection[str]) -> "Schema":
+        """The schema of some of the columns."""
+        return Schema(tuple(field for field in self.fields if field.name in names))
 
     def to_frame(self) -> pd.DataFrame:
         """One row a column."""
         rows = [(field.label, field.role, field.filled, len(field.levels)) for field in self.fields]
         return pd.DataFrame(rows, columns=["column", "role", "filled", "levels"]).set_index("column")
 
-# %% ../../nbs/01_data/13_schema.ipynb #1b6f4ad7
+# %% ../../nbs/01_data/13_schema.ipynb #8b452990
 def finite(matrix: Floats, names: Sequence[str], findings: list[Finding]) -> Floats:
     """The matrix, with its infinite values made missing in place."""
     endless = (matrix > LARGEST) | (matrix < -LARGEST)
@@ -166,6 +175,7 @@ def emptied(fields: Sequence[Field], columns: Columns, allowed: bool | Collectio
     """Findings on the columns that were nearly always filled and are now empty; an error unless allowed."""
     empty = dict(zip(columns.names, np.isnan(np.fmax.reduce(columns.numbers)), strict=True))
     empty |= {name: np.isnat(dates).all() for name, dates in columns.dates.items()}
+    empty |= {name: (text.codes == MISSING).all() for name, text in columns.texts.items()}
     empty |= {name: (category.codes == MISSING).all() for name, category in columns.categories.items()}
     names = [str(allowed)] if isinstance(allowed, str | int) else list(map(str, allowed))
     findings = []

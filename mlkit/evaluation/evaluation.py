@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['HEADLINES', 'confusion', 'decision_metrics', 'ranking_metrics', 'regression_metrics', 'Evaluation', 'measure',
-           'with_baseline', 'evaluate']
+           'evaluate']
 
-# %% ../../nbs/05_evaluation/00_evaluation.ipynb #2c568600
+# %% ../../nbs/05_evaluation/00_evaluation.ipynb #c94f45a1
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ import pandas as pd
 
 from ..core.columns import Floats, Ints, Outcome, Task
 from ..core.display import Result, Section, figure
-from ..core.errors import DataError, counted
+from ..core.errors import DataError, OptionError, counted, listing, quote
 from ..core.metrics import Ranking, auc_interval, loss_interval, mean_loss
 from ..core.state import stored
 from .plots import draw, outline
@@ -67,7 +67,7 @@ def regression_metrics(outcome: Outcome, predicted: Floats) -> dict[str, float]:
         "r2": 1 - squared / variance if variance else math.nan,
     }
 
-# %% ../../nbs/05_evaluation/00_evaluation.ipynb #0ef5812c
+# %% ../../nbs/05_evaluation/00_evaluation.ipynb #6edce47f
 HEADLINES = {
     "binary": ("roc_auc", "AUC"),
     "multiclass": ("log_loss", "Log loss"),
@@ -90,6 +90,8 @@ class Evaluation(Result):
     threshold: float | None = None
     source: str = "rows"  # which rows these were
     baseline: Mapping[str, float] = field(default_factory=dict)  # its metrics on the same rows
+    means: tuple[float, float] = (math.nan, math.nan)  # of the target and of the predictions
+    slices: Mapping[str, Mapping[str, "Evaluation"]] = field(default_factory=dict)
 
     @property
     def score(self) -> float:
@@ -122,15 +124,41 @@ class Evaluation(Result):
             {"model": self.metrics, **({"baseline": self.baseline} if self.baseline else {})}
         ).rename_axis("metric")
 
+    def brief(self) -> "Evaluation":
+        """The figures alone, to keep as a slice of another evaluation."""
+        return replace(self, outline=np.empty((0, 2)), slices={})
+
+    def by(self, name: Any) -> pd.DataFrame:
+        """A row for each slice of one kind. `low` and `high` are the interval of the headline metric."""
+        if str(name) not in self.slices:
+            raise OptionError(
+                f"There are no slices by {quote(name)}, only by {listing(self.slices) or 'nothing'}. "
+                "Pass by= to Model.evaluate."
+            )
+        rows = {}
+        for level, part in self.slices[str(name)].items():
+            sizes = {"rows": part.rows, "mean target": part.means[0], "mean prediction": part.means[1]}
+            rows[level] = sizes | {
+                HEADLINES[self.task][0]: part.score,
+                "low": part.interval[0],
+                "high": part.interval[1],
+            }
+            if self.task == "binary" and part.confusion is not None:
+                rows[level]["flagged"] = part.confusion[:, 1].sum() / part.confusion.sum()
+            rows[level] |= part.metrics
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis(str(name))
+
     def sections(self) -> list[Section]:
         line = [] if self.threshold is None else [f"Decisions are at a threshold of {self.threshold:g}."]
-        return [self.headline(), self.to_frame(), *line]
+        shown = ["rows", HEADLINES[self.task][0], "low", "high"]
+        apart = [self.by(kind)[shown] for kind in self.slices if kind != "period"]
+        return [self.headline(), self.to_frame(), *line, *apart]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The ROC curve, the confusion matrix, or actual against predicted values."""
         return draw(self.task, self.outline, self.confusion, self.labels, self.score, ax)
 
-# %% ../../nbs/05_evaluation/00_evaluation.ipynb #3b46841f
+# %% ../../nbs/05_evaluation/00_evaluation.ipynb #f74e09d7
 def measure(
     outcome: Outcome,
     predicted: Floats,
@@ -143,10 +171,16 @@ def measure(
     rows = len(predicted)
     if not rows:
         raise DataError(f"There are no rows with a value for {target.name!r} to evaluate on.")
+    pair = (
+        np.average([outcome.y, predicted], axis=1, weights=outcome.weight)
+        if outcome.classes <= 2
+        else [math.nan] * 2
+    )
+    means = float(pair[0]), float(pair[1])
     if outcome.task == "regression":
         low, high = np.sqrt(loss_interval(outcome, predicted, groups))
         metrics = regression_metrics(outcome, predicted)
-        return Evaluation(outcome.task, rows, metrics, (low, high), outline(outcome, predicted))
+        return Evaluation(outcome.task, rows, metrics, (low, high), outline(outcome, predicted), means=means)
     decided = predicted.argmax(axis=1) if threshold is None else (predicted >= threshold).astype(int)
     matrix = confusion(outcome, decided)
     metrics = {"log_loss": mean_loss(outcome, predicted), **decision_metrics(matrix)}
@@ -157,16 +191,7 @@ def measure(
         if not math.isnan(metrics["roc_auc"]):
             interval, points = auc_interval(outcome, ranking, groups), np.asarray(outline(outcome, ranking))
     labels = tuple(target.labels(np.arange(outcome.classes)).tolist())
-    return Evaluation(outcome.task, rows, metrics, interval, points, labels, matrix, threshold)
-
-
-def with_baseline(evaluation: Evaluation, baseline: Evaluation, source: str) -> Evaluation:
-    """An evaluation, with its baseline's metrics and the name of its rows."""
-    # The threshold was chosen for the model, so it would be unfair to the baseline.
-    unfair = ("accuracy", "precision", "recall", "f1") if evaluation.task == "binary" else ()
-    return replace(
-        evaluation, source=source, baseline={k: v for k, v in baseline.metrics.items() if k not in unfair}
-    )
+    return Evaluation(outcome.task, rows, metrics, interval, points, labels, matrix, threshold, means=means)
 
 # %% ../../nbs/05_evaluation/00_evaluation.ipynb #297b8498
 def evaluate(

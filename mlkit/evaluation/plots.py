@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['outline', 'draw_confusion', 'draw']
 
-# %% ../../nbs/05_evaluation/01_plots.ipynb #41d4ffc4
+# %% ../../nbs/05_evaluation/01_plots.ipynb #9daaf0c1
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.columns import Floats, Outcome, Task
-from ..core.display import BLUE, GREY, canvas, figure
+from ..core.display import BLUE, GREY, canvas, figure, label
 from ..core.errors import DataError
 from ..core.metrics import Ranking
 
@@ -35,13 +35,13 @@ def outline(outcome: Outcome, predicted: Ranking | Floats) -> Floats:
         ]
     )
 
-# %% ../../nbs/05_evaluation/01_plots.ipynb #f9ef01fc
+# %% ../../nbs/05_evaluation/01_plots.ipynb #a2ef5ead
 def draw_confusion(matrix: Floats, labels: Sequence[Any], ax: "Axes | None") -> "Axes":
     """A confusion matrix, shaded by the share of each true class."""
     import seaborn as sns
 
     ax = canvas(ax, title=f"{matrix.trace() / matrix.sum():.0%} of rows are on the diagonal", x="", y="")
-    names = [str(label).replace("$", r"\$") for label in labels]
+    names = [label(name, 14) for name in labels]
     shares = matrix / matrix.sum(axis=1, keepdims=True).clip(1e-12)
     counts = matrix if len(labels) <= 12 else False
     sns.heatmap(

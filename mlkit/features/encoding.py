@@ -16,7 +16,7 @@ from ..core.columns import MISSING, OTHER, Category, Columns, Dates, Floats, Int
 from ..core.state import stored
 from ..core.steps import Step
 
-# %% ../../nbs/03_features/00_encoding.ipynb #c1a67234
+# %% ../../nbs/03_features/00_encoding.ipynb #d09c92e3
 PARTS = {"days": 0, "weekday": 14, "hour": 2, "day of year": 700}  # the days of data that each needs
 
 
@@ -34,6 +34,7 @@ class DateParts(Step):
     """Replace each date by the parts of it that can be learned from."""
 
     kept_: Mapping[str, Ints] = field(default_factory=dict)
+    origins_: tuple[tuple[str, ...], ...] = ()
     names_: tuple[str, ...] = ()
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
@@ -43,15 +44,17 @@ class DateParts(Step):
             spread = np.ptp(parts, axis=0) if len(parts) else np.zeros(len(PARTS))
             useful = (spread > 0) & (spread[0] >= list(PARTS.values()))
             kept[name] = np.flatnonzero(useful | (np.arange(len(PARTS)) == 0))
-        self.kept_ = kept
+        self.kept_, self.origins_ = kept, tuple((name,) for name in kept for _ in kept[name])
         self.names_ = tuple(f"{name}: {list(PARTS)[part]}" for name in kept for part in kept[name])
         return self
 
     def apply(self, columns: Columns) -> Columns:
         blocks = [date_parts(columns.dates[name])[:, kept] for name, kept in self.kept_.items()]
-        return Columns(columns.names, columns.numbers, columns.categories).extended(self.names_, blocks)
+        return Columns(columns.names, columns.numbers, columns.categories, {}, columns.texts).extended(
+            self.names_, blocks
+        )
 
-# %% ../../nbs/03_features/00_encoding.ipynb #fd30e97c
+# %% ../../nbs/03_features/00_encoding.ipynb #32015ca1
 @stored
 @dataclass
 class Dummies(Step):
@@ -59,6 +62,7 @@ class Dummies(Step):
 
     max_levels: int = 8
     tables_: Mapping[str, Floats] = field(default_factory=dict)  # a row a code, a column a flag
+    origins_: tuple[tuple[str, ...], ...] = ()
     names_: tuple[str, ...] = ()
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
@@ -66,14 +70,17 @@ class Dummies(Step):
         seen = {name: np.unique(category.slots()) for name, category in small.items()}
         self.tables_ = {name: np.eye(len(small[name].labels))[:, slots] for name, slots in seen.items()}
         self.names_ = tuple(f"{name} = {small[name].labels[slot]}" for name in seen for slot in seen[name])
+        self.origins_ = tuple((name,) for name in seen for _ in seen[name])
         return self
 
     def apply(self, columns: Columns) -> Columns:
         blocks = [table[columns.categories[name].codes] for name, table in self.tables_.items()]
         rest = {name: category for name, category in columns.categories.items() if name not in self.tables_}
-        return Columns(columns.names, columns.numbers, rest, columns.dates).extended(self.names_, blocks)
+        return Columns(columns.names, columns.numbers, rest, columns.dates, columns.texts).extended(
+            self.names_, blocks
+        )
 
-# %% ../../nbs/03_features/00_encoding.ipynb #a9176405
+# %% ../../nbs/03_features/00_encoding.ipynb #81289df8
 @stored
 @dataclass
 class TopLevels(Step):
@@ -99,4 +106,4 @@ class TopLevels(Step):
             name: Category(self.recode_[name][c.codes], self.levels_[name])
             for name, c in columns.categories.items()
         }
-        return Columns(columns.names, columns.numbers, pooled, columns.dates)
+        return Columns(columns.names, columns.numbers, pooled, columns.dates, columns.texts)

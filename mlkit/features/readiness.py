@@ -20,7 +20,7 @@ from ..core.steps import Chain, Step
 from ..data.levels import HANDFUL
 from .encoding import Dummies, TopLevels
 
-# %% ../../nbs/03_features/02_readiness.ipynb #f0b1a156
+# %% ../../nbs/03_features/02_readiness.ipynb #3fd8e10d
 def sample(numbers: Floats, rows: int = 5_000) -> Floats:
     """Evenly spaced rows: enough for a quantile, and quick on any table."""
     return numbers[:: len(numbers) // rows + 1]
@@ -47,6 +47,7 @@ class DiscreteFlags(Step):
     most: int = 12
     sources_: Ints = unfitted(int)
     values_: Floats = unfitted()
+    origins_: tuple[tuple[str, ...], ...] = ()
     names_: tuple[str, ...] = ()
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
@@ -56,10 +57,9 @@ class DiscreteFlags(Step):
             common = values[counts >= max(4 * HANDFUL, 0.01 * len(column))]
             if len(common) >= 3 and len(values) <= self.most and not (values % 1).any():
                 pairs += [(at, value) for value in common]
-        self.sources_, self.values_ = (
-            np.array([p[0] for p in pairs], int),
-            np.array([p[1] for p in pairs], float),
-        )
+        self.sources_ = np.array([at for at, _ in pairs], int)
+        self.values_ = np.array([value for _, value in pairs], float)
+        self.origins_ = tuple((columns.names[at],) for at in self.sources_)
         self.names_ = tuple(f"{columns.names[at]} = {value:g}" for at, value in pairs)
         return self
 
@@ -125,7 +125,7 @@ class Unskew(Step):
         numbers[:, self.skewed_] = yeo_johnson(numbers[:, self.skewed_] / self.scale_, self.power_)
         return columns.with_numbers(numbers)
 
-# %% ../../nbs/03_features/02_readiness.ipynb #391e420d
+# %% ../../nbs/03_features/02_readiness.ipynb #90dd2f9f
 @stored
 @dataclass
 class Impute(Step):
@@ -133,12 +133,14 @@ class Impute(Step):
 
     median_: Floats = unfitted()
     gappy_: Ints = unfitted(int)
+    origins_: tuple[tuple[str, ...], ...] = ()
     names_: tuple[str, ...] = ()
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
         self.median_ = quantiles(sample(columns.numbers), [0.5])[0]
         self.gappy_ = np.flatnonzero(np.isnan(columns.numbers).any(axis=0))
         self.names_ = tuple(f"{columns.names[at]} is missing" for at in self.gappy_)
+        self.origins_ = tuple((columns.names[at],) for at in self.gappy_)
         return self
 
     def apply(self, columns: Columns) -> Columns:

@@ -23,7 +23,7 @@ from ..data.roles import learn_schema
 from ..data.tables import as_table
 from ..framing.target import learn_target
 
-# %% ../../nbs/03_features/03_transformer.ipynb #fe60111d
+# %% ../../nbs/03_features/03_transformer.ipynb #53674ae3
 class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A step as a scikit-learn transformer, from a raw table to a DataFrame."""
 
@@ -45,7 +45,7 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             outcome = Outcome.of(target.encode(labels), classes=len(target.classes))
         if len(outcome.y) != len(table) or np.isnan(outcome.y).any():
             raise DataError(f"y must have a label for each of the {len(table):,} rows of X.")
-        self.schema_, _ = learn_schema(table, keep=list(table.columns))
+        self.schema_, _ = learn_schema(table, keep=list(table.columns), reads=self.step.reads())
         self.step_ = deepcopy(self.step)
         result = self.step_.fit_apply(self.schema_.conform(table).columns, outcome)
         self.feature_names_out_ = np.array(list(result), dtype=object)

@@ -22,7 +22,7 @@ from ..core.state import stored
 from ..data.levels import HANDFUL, YES_NO, LevelIndex, count_levels, fold, tidy
 from ..data.values import MISSING_WORDS, Spelling, distinct, to_numbers
 
-# %% ../../nbs/02_framing/00_target.ipynb #ae4aefdf
+# %% ../../nbs/02_framing/00_target.ipynb #596a4014
 @stored
 @dataclass(frozen=True)
 class Target:
@@ -59,8 +59,12 @@ class Target:
             return predicted
         return np.array([predicted, 1 - predicted] if self.flipped else [1 - predicted, predicted]).T
 
-    def encode(self, column: pd.Series) -> Floats:
-        """A column of labels as class numbers, or of amounts as floats; NaN where it is missing."""
+    def amounts(self, y: Floats) -> Floats:
+        """Encoded values as something to average, which several classes are not."""
+        return y if self.task != "multiclass" else np.full(len(y), np.nan)
+
+    def encode(self, column: pd.Series, *, strict: bool = True) -> Floats:
+        """Labels as class numbers, or amounts as floats; NaN if missing, or unknown and not `strict`."""
         if not self.classes:
             parsed = to_numbers(column, str(self.name), self.spelling)
             if parsed.strays is not None:
@@ -72,7 +76,9 @@ class Target:
         codes = [None if value is None else index.find(value) for value in values]
         blank = [value is None or self.spelling.means_missing(tidy(value)) for value in values]
         if unknown := [
-            v for v, code, gap in zip(values, codes, blank, strict=True) if code is None and not gap
+            v
+            for v, code, gap in zip(values, codes, blank, strict=True)
+            if code is None and not gap and strict
         ]:
             raise DataError(
                 f"{quote(self.name)} holds {listing(unknown)}, but the classes are {listing(self.classes)}."

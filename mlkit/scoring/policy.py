@@ -5,31 +5,28 @@
 # %% auto #0
 __all__ = ['Policy', 'choose_threshold']
 
-# %% ../../nbs/04_scoring/04_policy.ipynb #833be8a3
+# %% ../../nbs/04_scoring/04_policy.ipynb #5bffea4b
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
 from ..core.columns import Floats, Outcome
-from ..core.errors import OptionError, quote
+from ..core.errors import OptionError
 from ..core.findings import Finding
 from ..core.metrics import Ranking
+from ..core.options import Options, require_between
 from ..core.state import stored
 
-# %% ../../nbs/04_scoring/04_policy.ipynb #7fbd1f83
+# %% ../../nbs/04_scoring/04_policy.ipynb #75eafffb
 @stored
 @dataclass(frozen=True)
-class Policy:
+class Policy(Options):
     """How scores become decisions."""
 
     threshold: float | None = None  # a score at or above it is the event
 
     def __post_init__(self) -> None:
-        if self.threshold is not None and not (isinstance(self.threshold, Real) and 0 <= self.threshold <= 1):
-            raise OptionError(
-                f"threshold must be a probability between 0 and 1, not {quote(self.threshold)}."
-            )
+        require_between("threshold", self.threshold, 0, 1)
 
 
 def choose_threshold(outcome: Outcome, scores: Floats, policy: Policy) -> tuple[float | None, list[Finding]]:
