@@ -118,7 +118,7 @@ def translate(node: ast.expr, depth: int = 0) -> Node:
         "only columns, numbers, quoted text, arithmetic, comparisons, and, or and not are allowed"
     )
 
-# %% ../../nbs/00_core/09_expressions.ipynb #1559608f
+# %% ../../nbs/00_core/09_expressions.ipynb #c1733d4b
 TEXT_OR_NAME = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|`([^`]++)`""")
 
 
@@ -130,6 +130,7 @@ def parse_text(text: str) -> Node:
             lambda found: f"_quoted_{found[1].encode().hex()}" if found[1] else found[0], text
         )
         with warnings.catch_warnings(action="ignore"):
+            ast.parse(f"[{plain}\n]")  # brackets allow line breaks, and it cannot break out of both kinds
             return translate(ast.parse(f"({plain}\n)", mode="eval").body)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         reason = getattr(error, "msg", None) or "it is too deeply nested, or is not text"

@@ -44,7 +44,7 @@ def several(value: Any) -> tuple[Any, ...]:
     single = isinstance(value, str | Mapping) or not hasattr(value, "__iter__")
     return () if value is None else (value,) if single else tuple(value)
 
-# %% ../../nbs/00_core/08_options.ipynb #56ed1644
+# %% ../../nbs/00_core/08_options.ipynb #3b641e20
 def read_toml(path: FilePath) -> dict[str, Any]:
     """What a TOML file holds."""
     try:
@@ -80,7 +80,7 @@ class Options:
             raise OptionError(f"Expected a mlkit.{cls.__name__}, a dict or a path, not {quote(given)}.")
         known = {f.name: f for f in fields(cls) if not f.name.endswith("_")}  # type: ignore[arg-type]
         for name in given:
-            require_among(f"An option of a {cls.__name__}", name, known)
+            require_among(f"An option of {cls.__name__}", name, known)
         needed = [name for name, f in known.items() if f.default is MISSING is f.default_factory]
         if lacking := [name for name in needed if name not in given]:
             raise OptionError(f"A {cls.__name__} needs {listing(lacking)}.")

@@ -56,7 +56,7 @@ def tally(bins: Ints, names: Sequence[str], y: Floats | None) -> pd.DataFrame:
     mean = np.nan if y is None else totals(bins, y, len(names)) / rows.clip(1)
     return pd.DataFrame({"rows": rows, "target": mean}, index=list(names))[rows > 0]
 
-# %% ../../nbs/01_data/23_profile.ipynb #64b5b245
+# %% ../../nbs/01_data/23_profile.ipynb #49d51c23
 @dataclass(frozen=True, repr=False, eq=False)
 class Profile(Result):
     """A table at a glance, from a sample if it is large."""
@@ -82,7 +82,7 @@ class Profile(Result):
     def sections(self) -> list[Section]:
         sample = f", profiled on a sample of {self.columns.rows:,}" * (self.columns.rows < self.rows)
         more = [f"And {len(self.summary) - 25:,} more: see .to_frame()."] * (len(self.summary) > 25)
-        shown = self.summary.drop(columns=["statistic", "p_value"], errors="ignore").head(25).round(2)
+        shown = self.summary.drop(columns=["statistic", "p_value"], errors="ignore").head(25).round(3)
         return [
             f"{counted(self.rows, 'row')} and {counted(len(self.summary), 'column')}{sample}.",
             shown,
@@ -110,7 +110,9 @@ def summarise(
         role = next((role for role, held in kinds.items() if name in held), "number")
         known = values[~np.isnan(values)]
         typical = (
-            figure(np.median(known)) if role == "number" and len(known) else names[np.bincount(bins).argmax()]
+            figure(np.median(known))
+            if role == "number" and len(known)
+            else names[np.bincount(bins).argmax() * (role != "category")]
         )
         rows[name] = {"role": role, "filled": len(known) / len(values), "typical": typical}
         rows[name] |= {"skill": skill(bins, outcome)[0]} if outcome else {}

@@ -21,7 +21,7 @@ from ..data.levels import HANDFUL
 from ..data.tables import find_columns
 from .readiness import unfitted
 
-# %% ../../nbs/03_features/11_crosses.ipynb #ac578b3a
+# %% ../../nbs/03_features/11_crosses.ipynb #5f9afc81
 @stored
 @dataclass
 class Cross(Options, Step):
@@ -51,7 +51,7 @@ class Cross(Options, Step):
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
         sources = find_columns(
-            self.reads(), columns.categories, needed_as="of labels, for a Cross; give a number Bins first"
+            self.reads(), columns.categories, needed_as="of labels; to cross a number, give it Bins first"
         )
         self.names_, self.origins_ = (" × ".join(sources),), (tuple(sources),)
         values, rows, counts = np.unique(self.combined(columns), return_index=True, return_counts=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QUICK', 'encoding', 'objective', 'contributions', 'Probe', 'held_out_importance']
 
-# %% ../../nbs/03_features/14_importance.ipynb #5f4227d7
+# %% ../../nbs/03_features/14_importance.ipynb #72c2ac4e
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,16 +14,16 @@ import numpy as np
 import pandas as pd
 import xgboost as xgb
 from scipy.sparse import csr_array
-from scipy.special import ndtri
 
 from ..core.columns import Columns, Floats, Ints, Outcome
 from ..core.metrics import link, losses
 from ..core.steps import Chain, sharing
+from ..data.splits import evidence
 from .encoding import DateParts, Dummies
 from .target_encoding import TargetEncoder
 from .text import Words
 
-# %% ../../nbs/03_features/14_importance.ipynb #3248a70b
+# %% ../../nbs/03_features/14_importance.ipynb #a8c5f36b
 def encoding() -> Chain:
     """The steps that every model's input goes through."""
     return Chain([Words(), TargetEncoder(), DateParts(), Dummies()])
@@ -81,7 +81,7 @@ class Probe:
             [[0], [1], [2], [3], [4]]
             if len(rows) < 1_500
             else [[0, 1], [2, 3], [4]]
-            if len(rows) < 15_000
+            if evidence(outcome) < 3_000
             else [[0], [1]]
         )
         checks = [
@@ -115,25 +115,23 @@ class Probe:
         some = self.outcome.take(rows)
         return losses(some, link(margin, some.classes)) * some.weight
 
-    def loss(self, names: Collection[str]) -> float:
-        """The mean loss on unseen rows, with only these columns."""
+    def losses(self, names: Collection[str]) -> Floats:
+        """The loss of each unseen row, with only these columns."""
         used = self.sharing @ np.array([name in names for name in self.columns], dtype=float) > 0
         numbers = self.numbers[:, used]
         margins = (
             (b.inplace_predict(numbers[rows], predict_type="margin"), rows) for b, rows in self.fits(numbers)
         )
-        return float(
-            np.concatenate(
-                [self.charged(rows, m.reshape(len(rows), -1).astype(float)) for m, rows in margins]
-            ).mean()
+        return np.concatenate(
+            [self.charged(rows, m.reshape(len(rows), -1).astype(float)) for m, rows in margins]
         )
 
-    def importance(self) -> tuple[pd.DataFrame, float]:
-        """Each column's help on unseen rows, most helpful first; and the loss with all of them."""
+    def importance(self) -> tuple[pd.DataFrame, Floats]:
+        """Each column's help on unseen rows, most helpful first; and the losses with all of them."""
         return held_out_importance(self)
 
-# %% ../../nbs/03_features/14_importance.ipynb #0dae79a4
-def held_out_importance(probe: Probe) -> tuple[pd.DataFrame, float]:
+# %% ../../nbs/03_features/14_importance.ipynb #6c9ffd42
+def held_out_importance(probe: Probe) -> tuple[pd.DataFrame, Floats]:
     """The rise in loss without each column's contribution, its standard error, and its share."""
     names = list(probe.columns)
     sums, full = np.zeros((2, len(names))), []
@@ -148,11 +146,11 @@ def held_out_importance(probe: Probe) -> tuple[pd.DataFrame, float]:
                 sums[:, at] += rise.sum(), rise @ rise
     count = sum(map(len, full))
     mean, error = sums[0] / count, np.sqrt((sums[1] / count - (sums[0] / count) ** 2).clip(0) / count)
-    clear = np.where(mean > -ndtri(min(0.1, 0.5 / max(int(np.count_nonzero(error)), 1))) * error, mean, 0)
+    clear = (mean - error).clip(0)
     table = pd.DataFrame(
         {"rise": mean, "error": error, "share": clear / (clear.sum() or 1)}, pd.Index(names, name="column")
     )
     table = table.assign(tried=error > 0).sort_values(
         ["share", "tried", "rise"], ascending=False, kind="stable"
     )
-    return table.drop(columns="tried"), float(np.concatenate(full).mean())
+    return table.drop(columns="tried"), np.concatenate(full)

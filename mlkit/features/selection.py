@@ -6,10 +6,11 @@
 __all__ = ['unimportant', 'redundant', 'Selection', 'select_columns']
 
 # %% ../../nbs/03_features/17_selection.ipynb #3bf87d15
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from ..core.columns import Columns, Floats, Outcome
@@ -44,7 +45,7 @@ def redundant(correlations: pd.DataFrame, max_correlation: float) -> dict[str, s
             dropped.setdefault(other, f"it is correlated at {rho:.2f} with {quote(name)}, which matters more")
     return dropped
 
-# %% ../../nbs/03_features/17_selection.ipynb #91a3e6fb
+# %% ../../nbs/03_features/17_selection.ipynb #f078b6d0
 @stored
 @dataclass(frozen=True, repr=False)
 class Selection(Result):
@@ -90,7 +91,7 @@ def select_columns(
     keep: Collection[str] = (),
     keep_importance: float = 0.95,
     max_correlation: float = 0.6,
-    tolerance: float = 0.005,
+    tolerance: float = 0.002,
     seed: int = 0,
 ) -> Selection:
     """Select among conformed training columns."""
@@ -114,15 +115,12 @@ def select_columns(
     }
     waiting = [name for name in importance.index if name in dropped]
 
-    def cost(absent: Sequence[str]) -> float:
-        return (
-            probe.loss([name for name in importance.index if name not in absent]) / full - 1
-            if absent
-            else 0.0
-        )
-
-    back = 0
-    while (lost := cost(waiting[back:])) > tolerance:
+    back, lost = 0, 0.0
+    while back < len(waiting):
+        rise = (probe.losses(set(importance.index) - set(waiting[back:])) - full) / full.mean()
+        if rise.mean() <= max(tolerance, rise.std() / np.sqrt(len(rise))):
+            lost = float(rise.mean())
+            break
         back = max(2 * back, 1, len(rest) // 4)
     shares: Floats = importance.share.to_numpy()
     return Selection(

@@ -15,7 +15,7 @@ import pandas as pd
 
 from ..core.columns import Floats, Ints
 
-# %% ../../nbs/03_features/06_timeline.ipynb #559e4a98
+# %% ../../nbs/03_features/06_timeline.ipynb #f77f5c6c
 @dataclass(frozen=True)
 class Timeline:
     """Moments, sorted by key and then by time. Keys count from 0, and times are whole numbers."""
@@ -43,7 +43,7 @@ class Timeline:
     def before(self, asked: "Timeline", earlier: int = 0) -> Ints:
         """For each moment asked, less `earlier`: the position just past its key's moments before it."""
         first, stretch, block, places = self.line
-        starts = np.arange(0, asked.keys.max(initial=0) + block + 1, block)
+        starts = list(range(0, int(asked.keys.max(initial=0)) + block + 1, block))
         mine, theirs = self.keys.searchsorted(starts), asked.keys.searchsorted(starts)
         found = np.clip(asked.times - (earlier + first), 0, stretch - 1).astype(np.int64, copy=False)
         for at, start in enumerate(starts[:-1]):

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Transformer']
 
-# %% ../../nbs/03_features/03_transformer.ipynb #28aa876d
+# %% ../../nbs/03_features/03_transformer.ipynb #f406c173
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.columns import Outcome
+from ..core.columns import Columns, Outcome
 from ..core.errors import DataError
 from ..core.steps import Step
 from ..data.inference import infer_types
@@ -23,7 +24,7 @@ from ..data.roles import learn_schema
 from ..data.tables import as_table
 from ..framing.target import learn_target
 
-# %% ../../nbs/03_features/03_transformer.ipynb #53674ae3
+# %% ../../nbs/03_features/03_transformer.ipynb #444fd0a1
 class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A step as a scikit-learn transformer, from a raw table to a DataFrame."""
 
@@ -48,14 +49,21 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.schema_, _ = learn_schema(table, keep=list(table.columns), reads=self.step.reads())
         self.step_ = deepcopy(self.step)
         result = self.step_.fit_apply(self.schema_.conform(table).columns, outcome)
-        self.feature_names_out_ = np.array(list(result), dtype=object)
-        return result.to_frame().set_axis(table.index)
+        frame = self._frame(result).set_axis(table.index)
+        self.feature_names_out_ = np.array(frame.columns, dtype=object)
+        return frame
+
+    def _frame(self, result: Columns) -> pd.DataFrame:
+        spare = {field.name for field in self.schema_.fields if field.as_text}  # second copies of categories
+        return replace(
+            result, texts={name: text for name, text in result.texts.items() if name not in spare}
+        ).to_frame()
 
     def transform(self, X: Any) -> pd.DataFrame:
         """Apply the fitted step."""
         check_is_fitted(self)
         request = self.schema_.conform(X, allow_empty=True)
-        result = self.step_.apply(request.columns).to_frame()
+        result = self._frame(self.step_.apply(request.columns))
         return result if request.index is None else result.set_axis(request.index)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:

@@ -94,7 +94,7 @@ def assess_rules(
     )
     return review(study.rules, study.fired[split.holdout], study.outcome.take(split.holdout), decided)
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #7d4fefbb
+# %% ../../nbs/06_operations/03_assessment.ipynb #c38ed4b0
 def shift_findings(study: Study, split: Split, evaluation: Evaluation) -> list[Finding]:
     """What the test rows say that the headline does not."""
     findings, metrics = [], evaluation.metrics
@@ -126,7 +126,7 @@ def shift_findings(study: Study, split: Split, evaluation: Evaluation) -> list[F
                 f"holdout.{young}"
             )
             findings.append(Finding("rate_moved", "warning", str(study.target.name), message))
-    if max(metrics.get("roc_auc", 0), metrics.get("r2", 0)) >= 0.995:
+    if metrics.get("roc_auc", 0) >= 0.995 or metrics.get("r2", 0) >= 0.98:
         findings.append(
             Finding(
                 "too_good",

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Screened', 'audited', 'screen', 'raw_entry', 'catalogue']
 
-# %% ../../nbs/06_operations/02_screening.ipynb #a99bc0cf
+# %% ../../nbs/06_operations/02_screening.ipynb #098f204b
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ from ..features.selection import Selection, select_columns
 from ..framing.availability import Availability
 from .study import Study
 
-# %% ../../nbs/06_operations/02_screening.ipynb #7b60d43c
+# %% ../../nbs/06_operations/02_screening.ipynb #a67e69cb
 @dataclass(frozen=True, repr=False)
 class Screened:
     """The columns that survive, for every row of a study."""
@@ -62,15 +62,18 @@ def audited(
         late += [Finding(end.code, "info", end.column, message)] * (end.code == "starts_late")
         faults += [end] * (end.code == "stopped")
     training, dates = columns.take(split.fit), [clock.take(split.fit) for clock in study.dates]
+    outcome = replace(
+        split.outcome, y=study.recorded[split.fit]
+    )  # a leak copies the label as it was recorded
     audit = audit_columns(
         training.only(set(columns) - set(hidden)),
-        split.outcome,
+        outcome,
         clocks=dates,
         anchor=study.clock,
         keep=keep,
         known=faults,
     )
-    behind = audit_columns(training.only(hidden), split.outcome, keep=keep).left_out if hidden else {}
+    behind = audit_columns(training.only(hidden), outcome, keep=keep).left_out if hidden else {}
     if leaks := [name for name in read if "leak" in (audit.left_out.get(name), behind.get(name))]:
         raise OptionError(
             f"A feature is made from {quote(leaks[0])}, which gives the target away. "

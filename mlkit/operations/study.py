@@ -34,7 +34,7 @@ from ..framing.target import Target, learn_target, read_weights
 from .inputs import Inputs, gather_inputs
 from ..scoring.recipe import Recipe
 
-# %% ../../nbs/06_operations/01_study.ipynb #fc24d2c9
+# %% ../../nbs/06_operations/01_study.ipynb #f68d571a
 @dataclass(frozen=True, repr=False)
 class Study:
     """A typed table of candidate features, and all else that is known of its rows."""
@@ -44,6 +44,7 @@ class Study:
     hidden: Sequence[Any]  # features that only the recipe's steps may read
     target: Target
     outcome: Outcome
+    recorded: Floats  # the target as the table has it, before any label window
     clock: Clock | None
     dates: Sequence[Clock]  # all that the features hold
     groups: Ints | None  # named groups and copies together
@@ -215,7 +216,7 @@ def with_dates(features: pd.DataFrame, clock: Clock | None) -> pd.DataFrame:
         features[clock.name] = (clock.ticks * 1_000).round().astype("M8[ms]").astype("M8[us]")
     return features
 
-# %% ../../nbs/06_operations/01_study.ipynb #56bada31
+# %% ../../nbs/06_operations/01_study.ipynb #efcb3f3f
 def prepare(
     data: Any,
     target: Any,
@@ -260,18 +261,14 @@ def prepare(
     clock, timed = find_clock(
         table, time, among=[] if inputs.timing or time is None else honest_dates(dates, outcome)
     )
-    maturity, window, reported = None, None, goal.amounts(y).copy()
+    maturity, window, recorded = None, None, y.copy()
     if inputs.label_date or brief.label_window:
         y[rows], maturity, window = matured(
             table, outcome, clock, inputs.label_date, brief.label_window, brief.as_of
         )
         removals[TOO_YOUNG] = np.isnan(y)
         old = np.flatnonzero(~np.isnan(y[rows]))
-        rows, table, reported = (
-            survivors(removals, goal.name),
-            table.iloc[old],
-            np.where(np.isnan(y), reported, goal.amounts(y)),
-        )
+        rows, table = survivors(removals, goal.name), table.iloc[old]
         outcome, clock, dates = (
             replace(outcome.take(old), y=y[rows]),
             clock and clock.take(old),
@@ -283,13 +280,12 @@ def prepare(
         None if inputs.group is None else group_codes(table[inputs.group]), find_copies(features)
     )
     ruleset = RuleSet.learn(rules, table, goal, cleaning) if rules else None
-    waterfall = Waterfall.of(
-        {name: gone for name, gone in removals.items() if gone.any() or name in brief.eligibility}, reported
-    )
+    removals = {name: gone for name, gone in removals.items() if gone.any() or name in brief.eligibility}
+    waterfall = Waterfall.of(removals, goal.amounts(np.where(np.isnan(y), recorded, y)))
     read = [found for found in Notes.of(table).findings if found.column in (None, *map(str, table.columns))]
     holdout = inputs.holdout[rows] if isinstance(inputs.holdout, np.ndarray) else inputs.holdout
     return Study(
-        replace(inputs, table=table, holdout=holdout), features, hidden, goal, outcome, clock, dates, groups,
+        replace(inputs, table=table, holdout=holdout), features, hidden, goal, outcome, recorded[rows], clock, dates, groups,
         brief, recipe, steps, gate, ruleset,
         fired=ruleset.conditions.fired(table) if ruleset else np.empty((len(table), 0), bool),
         waterfall=waterfall, maturity=maturity, window=window,
