@@ -26,22 +26,23 @@ from .skill import bands, skill
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/01_data/21_audit.ipynb #bfa3cdcf
-def speaks(values: Floats, targets: Floats, outcome: Outcome) -> bool:
-    """Whether a few rows' targets stand apart from the usual, or follow their values."""
-    scaled = (targets - outcome.indicators().mean(axis=0)) / outcome.indicators().std(axis=0).clip(1e-12)
-    ranks = pd.Series(values).rank().fillna(0).to_numpy()
+# %% ../../nbs/01_data/21_audit.ipynb #8bed002c
+def speaks(values: Floats, scaled: Floats) -> bool:
+    """Whether a few rows' standardised targets stand apart from the usual, or follow their values."""
+    ranks = np.sort(values).searchsorted(values)
     patterns = [np.ones(len(values)), (ranks - ranks.mean()) / (ranks.std() or 1)]
-    return len(values) >= 3 and bool(np.abs(np.array(patterns) @ scaled).max() > 3 * np.sqrt(len(values)))
+    return bool(np.abs(np.array(patterns) @ scaled).max() > 3 * np.sqrt(len(values)))
 
 
 def rare_faults(values: Mapping[str, Floats], outcome: Outcome) -> Iterator[Fault]:
     """The columns in which few rows differ from the rest, and those rows say little."""
     targets = outcome.indicators()
+    targets = (targets - targets.mean(axis=0)) / targets.std(axis=0).clip(1e-12)
     for name, column in values.items():
-        usual = np.sort(column[:: len(column) // 20 + 1])[len(column[:: len(column) // 20 + 1]) // 2]
+        some = np.sort(column[:: len(column) // 20 + 1])
+        usual = some[len(some) // 2]
         few = np.flatnonzero(~np.isnan(column) if np.isnan(usual) else column != usual)
-        if len(few) <= 0.01 * len(column) and not speaks(column[few], targets[few], outcome):
+        if len(few) <= 0.01 * len(column) and not (len(few) >= 3 and speaks(column[few], targets[few])):
             code, does = ("nearly_empty", "is filled") if np.isnan(usual) else ("nearly_constant", "differs")
             yield Fault(
                 name,

@@ -66,7 +66,7 @@ def timeline(table: pd.DataFrame, keys: Ints, time: Any) -> Timeline:
     line = Timeline.of(keys[rows], times[rows])
     return Timeline(line.keys, line.times, rows[line.order])
 
-# %% ../../nbs/03_features/07_history.ipynb #a8b21010
+# %% ../../nbs/03_features/07_history.ipynb #db805f36
 @stored
 @dataclass(frozen=True)
 class History(Options):
@@ -123,9 +123,11 @@ class History(Options):
                 np.where(picked, codes[-1], -1),
                 self.time if self.event_time is None else self.event_time,
             )
-        home = np.full(len(table), len(asked.order))
-        home[asked.order] = np.arange(len(asked.order))
-        added = [np.append(values, np.nan)[home] for values in measure(self, log, past, asked)]
+        new = (np.diff(asked.keys, prepend=-1) != 0) | (np.diff(asked.times, prepend=0) != 0)
+        home = np.full(len(table), -1)  # rows of one key and moment share their answer
+        home[asked.order] = new.cumsum() - 1
+        asked = asked if new.all() else Timeline(asked.keys[new], asked.times[new], asked.order[new])
+        added = [np.append(values, np.nan).take(home) for values in measure(self, log, past, asked)]
         return table.assign(
             **{
                 name: pd.Series(v, table.index, copy=False)

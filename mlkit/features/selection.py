@@ -45,7 +45,7 @@ def redundant(correlations: pd.DataFrame, max_correlation: float) -> dict[str, s
             dropped.setdefault(other, f"it is correlated at {rho:.2f} with {quote(name)}, which matters more")
     return dropped
 
-# %% ../../nbs/03_features/17_selection.ipynb #f078b6d0
+# %% ../../nbs/03_features/17_selection.ipynb #fa5fe714
 @stored
 @dataclass(frozen=True, repr=False)
 class Selection(Result):
@@ -91,7 +91,7 @@ def select_columns(
     keep: Collection[str] = (),
     keep_importance: float = 0.95,
     max_correlation: float = 0.6,
-    tolerance: float = 0.002,
+    tolerance: float = 0.001,
     seed: int = 0,
 ) -> Selection:
     """Select among conformed training columns."""
@@ -118,10 +118,11 @@ def select_columns(
     back, lost = 0, 0.0
     while back < len(waiting):
         rise = (probe.losses(set(importance.index) - set(waiting[back:])) - full) / full.mean()
-        if rise.mean() <= max(tolerance, rise.std() / np.sqrt(len(rise))):
+        luck = rise.std() / np.sqrt(len(rise)) * (importance.share[waiting[back]] < 0.002)
+        if rise.mean() <= max(tolerance, luck):
             lost = float(rise.mean())
             break
-        back = max(2 * back, 1, len(rest) // 4)
+        back = max(2 * back, 1, (int((importance.share[waiting] >= 0.002).sum()) + 1) // 2)
     shares: Floats = importance.share.to_numpy()
     return Selection(
         dict(zip(importance.index, shares.tolist(), strict=True)),

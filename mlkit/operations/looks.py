@@ -34,7 +34,7 @@ from .training import train
 from ..scoring.learner import fit_learner
 from ..scoring.reasons import importance_of
 
-# %% ../../nbs/06_operations/06_looks.ipynb #1650d7f0
+# %% ../../nbs/06_operations/06_looks.ipynb #dfe73871
 def audit(data: Any, target: Any, *, seed: int = 0, **options: Any) -> Audit:
     """The columns that `train` would leave out, and why. `options` are those of `train`."""
     study = prepare(data, target, **options)
@@ -47,7 +47,7 @@ def select(
     *,
     keep_importance: float = 0.95,
     max_correlation: float = 0.6,
-    tolerance: float = 0.002,  # the rise in loss that dropping columns may cost
+    tolerance: float = 0.001,  # the rise in loss that dropping columns may cost
     seed: int = 0,
     **options: Any,  # those of `train`
 ) -> Selection:
