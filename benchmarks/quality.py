@@ -12,17 +12,25 @@ import json
 import sys
 import tempfile
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from tables import TABLES, TIME
 
-OPTIONS = {"mlkit": {"holdout": 0}, "mlkit-holdout": {}, "mlkit-select": {"holdout": 0, "select": True}}
+OPTIONS = {
+    "mlkit": {"holdout": 0},
+    "mlkit-holdout": {},
+    "mlkit-select": {"holdout": 0, "select": True},
+    "mlkit-30s": {"holdout": 0, "budget": 30},
+}
 
 
 def fit_mlkit(system, table, rows, scratch):
     import mlkit
+
+    warnings.simplefilter("ignore", mlkit.MlkitWarning)
 
     model = mlkit.train(
         rows, table.target, task=table.task, time=TIME if table.date else None, **OPTIONS[system]
@@ -95,7 +103,9 @@ if __name__ == "__main__":
     pd.set_option("display.width", 200, "display.max_columns", 20)
     match sys.argv[1:]:
         case ["run", folder, system, *names] if system in (*OPTIONS, "autogluon"):
-            measure(folder, system, TABLES[5])  # so that no table pays for the imports
+            measure(
+                folder, "mlkit" if system in OPTIONS else system, TABLES[5]
+            )  # so that no table pays for the imports
             for table in TABLES:
                 if table.name in names or not names:
                     print(json.dumps(measure(folder, system, table)), flush=True)

@@ -23,6 +23,7 @@ import mlkit
 from mlkit.data.audit import audit_columns
 from mlkit.operations.screening import screen
 from mlkit.operations.study import prepare
+from mlkit.scoring.boosting import viewed
 
 
 def best(work, number=1, repeat=3):
@@ -52,8 +53,13 @@ def one_row(folder):
             mlkit.train(rows[:20_000], target, **options),
             rows.drop(columns=target).iloc[0].to_dict(),
         )
-        encoded = model.learner.encoding.apply(model.schema.conform(row).columns).numbers.astype(np.float32)
-        bare = sum(best(partial(b.inplace_predict, encoded), 200) for b in model.learner.trees.boosters)
+        encoded = model.learner.pairs.apply(
+            model.learner.encoding.apply(model.schema.conform(row).columns)
+        ).numbers
+        bare = sum(
+            best(partial(t.booster.inplace_predict, viewed(encoded, t.uses)), 200)
+            for _, t in model.learner.members
+        )
         score = model.predict if model.task == "regression" else model.predict_proba
         line(f"one row, {name}", best(partial(score, row), 200), 2 * bare + 0.0005, "2 x boosters + 0.5 ms")
 
@@ -101,7 +107,9 @@ def rolling(log, windows):
     """The same features by pandas, back in the order of the log."""
     ordered = log.sort_values(["key", "at"], kind="stable")
     groups = ordered.groupby("key", sort=False)
-    frames = [groups[["at", "amount"]].rolling(window, on="at", closed="left")["amount"] for window in windows]
+    frames = [
+        groups[["at", "amount"]].rolling(window, on="at", closed="left")["amount"] for window in windows
+    ]
     parts = [measure().to_numpy() for frame in frames for measure in (frame.count, frame.sum, frame.mean)]
     return pd.DataFrame(np.column_stack(parts), ordered.index).reindex(log.index)
 

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from mlkit.framing.maturity import mature_labels as mature_labels
     from mlkit.operations.looks import audit as audit
     from mlkit.operations.looks import clusters as clusters
+    from mlkit.operations.looks import out_of_fold as out_of_fold
     from mlkit.operations.looks import profile as profile
     from mlkit.operations.looks import screens as screens
     from mlkit.operations.looks import select as select
@@ -80,6 +81,7 @@ _HOMES = {
     "macd": "features.classics",
     "mature_labels": "framing.maturity",
     "most_popular": "features.classics",
+    "out_of_fold": "operations.looks",
     "profile": "operations.looks",
     "read": "data.reading",
     "review_rules": "evaluation.rule_review",

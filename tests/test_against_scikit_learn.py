@@ -11,9 +11,10 @@ from sklearn import metrics as sk
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mlkit
 
@@ -67,6 +68,33 @@ def test_estimators(kind, load, least):
     assert cross_val_score(pipeline, X, y, cv=KFold(3, shuffle=True, random_state=0)).mean() > least
     fitted = clone(estimator).fit(X, y)
     assert (pickle.loads(pickle.dumps(fitted)).predict(X) == fitted.predict(X)).all()
+
+
+EXCEPTIONS = {
+    "check_sample_weight_equivalence_on_dense_data": "rows are sampled and split, so a weight is no repeat",
+    "check_dtype_object": "a dict among numbers is an MlkitError that names the cell",
+}
+
+
+@parametrize_with_checks(
+    [kind(mlkit.Recipe(trials=1)) for kind in (mlkit.Classifier, mlkit.Regressor)],
+    expected_failed_checks=lambda _: EXCEPTIONS,
+)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_grid_search_on_a_raw_table(loans):
+    grid = {"recipe": [mlkit.Recipe(trials=1), {"trials": 1, "derived": {"each": "income / (children + 1)"}}]}
+    search = GridSearchCV(
+        mlkit.Classifier(),
+        grid,
+        cv=KFold(2, shuffle=True, random_state=0),
+        scoring="roc_auc",
+        error_score="raise",
+    )
+    search.fit(loans.drop(columns="bad").astype(str), loans.bad)
+    assert search.best_score_ > 0.75 and list(search.feature_names_in_) == list(loans)[:-1]
 
 
 def test_estimator_runs_the_code_of_train(loans, new):

@@ -106,7 +106,9 @@ def test_holdout_changes_nothing_fitted(quick, dated):
     spoiled = table.copy()
     spoiled.loc[prepare(table, "y").split().holdout, "a"] = 1e9
     first, second = (quick(rows, "y", select=True) for rows in (table, spoiled))
-    assert first.learner.trees.saved == second.learner.trees.saved and first.threshold == second.threshold
+    assert [t.saved for _, t in first.learner.members] == [
+        t.saved for _, t in second.learner.members
+    ] and first.threshold == second.threshold
     assert first.schema == second.schema
     assert_array_equal(first.learner.baseline.coefficients, second.learner.baseline.coefficients)
 

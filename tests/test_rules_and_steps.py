@@ -152,7 +152,7 @@ def test_reasons_add_up(loans, new, target):
         noted(loans), target, recipe={"derived": {"x": "children + owner"}, "steps": STEPS[2:3]}
     )
     rows = noted(new).assign(bad=0)
-    total = model.explain(rows).sum(axis=1)
+    total = model.learner.calibration.apply(model.explain(rows).to_frame().sum(axis=1))
     if model.task == "regression":
         assert np.allclose(total, model.predict(rows), rtol=1e-5)
     else:

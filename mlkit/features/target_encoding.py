@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['code_slots', 'code_values', 'TargetEncoder']
 
-# %% ../../nbs/03_features/01_target_encoding.ipynb #4efdaf9e
+# %% ../../nbs/03_features/01_target_encoding.ipynb #c87b8770
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -17,6 +17,7 @@ from ..core.state import stored
 from ..core.steps import Step
 from ..data.levels import HANDFUL
 from ..data.skill import cross_fitted, fold_sums, held_out_errors, level_table
+from ..data.tables import present
 
 # %% ../../nbs/03_features/01_target_encoding.ipynb #269272cc
 def code_slots(numbers: Floats, values: Floats) -> Ints:
@@ -39,7 +40,7 @@ def code_values(numbers: Floats, targets: Floats, outcome: Outcome, *, smoothing
     luck, worthwhile = 2 * gain.std() / np.sqrt(len(gain)), min(by_order / 2, 0.02 * errors[0].mean())
     return common if gain.mean() > max(luck, worthwhile) else None
 
-# %% ../../nbs/03_features/01_target_encoding.ipynb #8d438dcb
+# %% ../../nbs/03_features/01_target_encoding.ipynb #25e605fb
 @stored
 @dataclass
 class TargetEncoder(Step):
@@ -47,6 +48,7 @@ class TargetEncoder(Step):
 
     min_levels: int = 9
     smoothing: float = 10.0
+    exempt: tuple[str, ...] = ()  # numbers that are never to be treated as names
     codes_: Mapping[int, Floats] = field(default_factory=dict)  # by position in the matrix
     categories_: tuple[str, ...] = ()
     tables_: tuple[Floats, ...] = ()
@@ -66,7 +68,11 @@ class TargetEncoder(Step):
         outputs = np.sort(np.argsort(-outcome.mean(), kind="stable")[:10])
         targets, top = outcome.indicators()[:, outputs], columns.numbers[:500]
         spread = np.fmax.reduce(columns.numbers) - np.fmin.reduce(columns.numbers)
-        whole = np.flatnonzero(~(np.floor(top) < top).any(axis=0) & (spread >= 30))
+        whole = np.flatnonzero(
+            ~(np.floor(top) < top).any(axis=0)
+            & (spread >= 30)
+            & ~np.isin(columns.names, present(self.exempt, columns.names))
+        )
         found = {
             int(at): code_values(columns.numbers[:, at], targets, outcome, smoothing=self.smoothing)
             for at in whole

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['deadline_in', 'train']
 
-# %% ../../nbs/06_operations/04_training.ipynb #99dc92f1
+# %% ../../nbs/06_operations/04_training.ipynb #fb8bb668
 import math
 from dataclasses import replace
 from numbers import Real
@@ -15,20 +15,21 @@ from typing import Any
 from ..core.errors import OptionError, quote
 from ..core.options import require_whole
 from ..features.derived import Derive
-from .assessment import assess, assess_rules, shift_findings, split_findings
-from .model import Model, residual_range
+from .assessment import assess, assess_baseline, assess_rules, shift_findings, split_findings
+from .model import Model
 from .screening import catalogue, screen
 from .study import prepare
+from ..scoring.intervals import Ranges
 from ..scoring.learner import fit_learner
 from ..scoring.policy import Policy, choose_threshold
 from ..scoring.reasons import importance_of
 
-# %% ../../nbs/06_operations/04_training.ipynb #203ab590
+# %% ../../nbs/06_operations/04_training.ipynb #e959c250
 def deadline_in(budget: float | None) -> float:
     """The moment by which fitting must end, leaving a little of the budget for the evaluation."""
     if budget is not None and not (isinstance(budget, Real) and budget > 0):
         raise OptionError(f"budget must be a number of seconds above 0, not {quote(budget)}.")
-    return math.inf if budget is None else monotonic() + 0.9 * budget
+    return math.inf if budget is None else monotonic() + 0.95 * budget
 
 
 def train(
@@ -45,11 +46,11 @@ def train(
     holdout: Any = "auto",  # a share, a last period such as "30D", a table, or 0 for none
     rules: Any = (),  # a list of Rule, or a TOML file
     select: Any = False,  # True to keep only the columns that matter, or a dict of `select`'s options
-    budget: float | None = None,  # the most seconds that the whole call may take
+    budget: float | None = None,  # seconds for the whole call, spent on tuning
     seed: int = 0,
     brief: Any = None,  # a Brief: purpose, eligibility, label window, sensitive columns
     recipe: Any = None,  # a Recipe: cleaning, derived columns, steps, trials
-    policy: Any = None,  # a Policy: the threshold. Each of the three may be a dict or a TOML file
+    policy: Any = None,  # a Policy: costs, capacity or a threshold. Each of the three may be a dict or a TOML file
 ) -> Model:
     """Train a model on a raw table, and evaluate it on rows that it has not seen."""
     deadline, policy = deadline_in(budget), Policy.of(policy)
@@ -67,33 +68,39 @@ def train(
     )
     split = study.split(seed)
     screened = screen(study, split, select, seed=seed)
-    known, dated = screened.columns.take(split.fit), bool(study.clock and len(split.holdout))
+    known, again = screened.columns.take(split.fit), study.recipe.refit and len(split.holdout) > 0
+    how: dict[str, Any] = {"steps": screened.steps, "dated": bool(study.clock), "seed": seed}
+    refits = 1 + again + 0.3 * bool(study.clock and len(split.holdout))  # the last is for the in-time score
     fitted = fit_learner(
-        known,
-        split.outcome,
-        split.folds,
-        study.recipe,
-        steps=screened.steps,
-        mixed=dated,
-        seed=seed,
-        deadline=deadline,
+        known, split.outcome, split.folds, study.recipe, deadline=deadline, refits=refits, **how
     )
     validation = study.outcome.take(split.fit[fitted.rows])
     threshold, decided = choose_threshold(validation, fitted.predicted, policy)
-    evaluation = assess(study, split, fitted, screened.columns, threshold)
+    ranges = None if study.outcome.classes else Ranges.of(validation, fitted.predicted, policy.coverage)
+    evaluation = assess(study, split, fitted, screened.columns, threshold, ranges=ranges, deadline=deadline)
+    learner = fitted.learner
+    if again:
+        everything = replace(study, inputs=replace(study.inputs, holdout=0)).split(seed)
+        learner = fitted.plan.fit(screened.columns.take(everything.fit), everything.outcome, deadline)
 
     derived = [name for step in screened.steps.steps if isinstance(step, Derive) for name in step.expressions]
+    shares = importance_of(learner, known, list(known))
     findings = [*screened.findings, *shift_findings(study, split, evaluation), *fitted.findings, *decided]
     return Model(
         screened.schema,
         study.target,
-        fitted.learner,
+        learner,
         evaluation,
         noticed=(*study.findings, *findings, *split_findings(study, split)),
         threshold=threshold,
-        residuals=residual_range(validation, fitted.predicted),
-        shares=importance_of(fitted.learner, known, list(known)),
-        catalog=catalogue(study, screened, importance_of(fitted.learner, known, [*known, *derived])),
+        ranges=ranges,
+        shares=shares,
+        baseline=assess_baseline(study, split, fitted, known),
+        tuning=fitted.tuning,
+        policy=policy,
+        catalog=catalogue(
+            study, screened, importance_of(learner, known, [*known, *derived]) if derived else shares
+        ),
         audit=screened.audit,
         selection=screened.selection,
         rule_review=assess_rules(study, split, fitted, screened.columns, threshold),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Baseline', 'fit_logistic', 'fit_ridge', 'fit_baseline']
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #376d01e0
+# %% ../../nbs/04_scoring/00_baseline.ipynb #d59f91d8
 import warnings
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ from ..core.state import stored
 from ..core.steps import Chain
 from ..features.readiness import readiness
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #a7b25ee8
+# %% ../../nbs/04_scoring/00_baseline.ipynb #5857c996
 @stored
 @dataclass(frozen=True, eq=False)
 class Baseline:
@@ -35,14 +35,6 @@ class Baseline:
         exact = self.steps.apply(columns).numbers @ self.coefficients + self.intercept
         # The last bits of a matrix product depend on the batch's size. A score must not.
         return np.asarray(exact.astype(np.float32), dtype=float)
-
-    def to_frame(self) -> pd.DataFrame:
-        """The effect on the margin of each flag, or of one standard deviation, largest first."""
-        outputs = (
-            ["effect"] if len(self.intercept) == 1 else [f"class {n}" for n in range(len(self.intercept))]
-        )
-        table = pd.DataFrame(self.coefficients, pd.Index(self.names, name="feature"), outputs)
-        return table.iloc[np.argsort(-np.abs(self.coefficients).max(axis=1), kind="stable")]
 
 # %% ../../nbs/04_scoring/00_baseline.ipynb #608ed76d
 def fit_logistic(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
