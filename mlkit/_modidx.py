@@ -1025,6 +1025,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'mlkit/scoring/boosting.py'),
                                         'mlkit.scoring.boosting.Trees.margin': ( '04_scoring/boosting.html#trees.margin',
                                                                                  'mlkit/scoring/boosting.py'),
+                                        'mlkit.scoring.boosting.patience': ( '04_scoring/boosting.html#patience',
+                                                                             'mlkit/scoring/boosting.py'),
                                         'mlkit.scoring.boosting.shape': ('04_scoring/boosting.html#shape', 'mlkit/scoring/boosting.py'),
                                         'mlkit.scoring.boosting.viewed': ('04_scoring/boosting.html#viewed', 'mlkit/scoring/boosting.py')},
             'mlkit.scoring.calibration': { 'mlkit.scoring.calibration.Calibration': ( '04_scoring/calibration.html#calibration',

@@ -72,7 +72,6 @@ def test_estimators(kind, load, least):
 
 EXCEPTIONS = {
     "check_sample_weight_equivalence_on_dense_data": "rows are sampled and split, so a weight is no repeat",
-    "check_dtype_object": "a dict among numbers is an MlkitError that names the cell",
 }
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Estimator', 'Classifier', 'Regressor']
 
-# %% ../../nbs/04_scoring/13_estimators.ipynb #cd155374
+# %% ../../nbs/04_scoring/13_estimators.ipynb #02b0fd9e
 import os
 from collections.abc import Mapping
 from typing import Any, Self
@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -28,7 +29,7 @@ from ..framing.target import learn_target, read_weights
 from .learner import fit_learner
 from .recipe import Recipe
 
-# %% ../../nbs/04_scoring/13_estimators.ipynb #75f051a2
+# %% ../../nbs/04_scoring/13_estimators.ipynb #e1ef2a91
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """The fitting that `Classifier` and `Regressor` share."""
 
@@ -72,7 +73,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """A table is matched by its names, and anything else is checked as scikit-learn checks an array."""
         named = hasattr(X, "columns") or isinstance(X, str | os.PathLike | Mapping) or records_of(X)
-        if not named:
+        if not named or issparse(X):
             return as_table(validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False))
         return validate_data(self, as_table(X), skip_check_array=True) if reset else as_table(X)
 

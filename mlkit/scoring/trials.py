@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['directions', 'Bench', 'Trial', 'run_trial']
 
-# %% ../../nbs/04_scoring/04_trials.ipynb #5583d6db
+# %% ../../nbs/04_scoring/04_trials.ipynb #d4b83a44
 import math
 import time
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from ..features.importance import encoding
 from ..features.pairs import Pairs
 from ..features.target_encoding import TargetEncoder
 from .baseline import Baseline, fit_baseline
-from .boosting import Grower, Settings, Trees
+from .boosting import Grower, Settings, Trees, patience
 from .recipe import Recipe
 
 # %% ../../nbs/04_scoring/04_trials.ipynb #c237f6d0
@@ -115,7 +115,7 @@ class Bench:
             :most
         ]
 
-# %% ../../nbs/04_scoring/04_trials.ipynb #9a7e8543
+# %% ../../nbs/04_scoring/04_trials.ipynb #dd46157c
 @dataclass(frozen=True)
 class Trial:
     """How one setting did on the validation rows."""
@@ -152,7 +152,9 @@ def run_trial(
         )
         rounds.append(trees.booster.num_boosted_rounds())
         margins.append(np.asarray(margin))
-    seconds = (time.monotonic() - began) / sum(rounds)
+    seconds = (time.monotonic() - began) / (
+        sum(rounds) + len(rounds) * patience(rate) * (time.monotonic() < deadline)
+    )
     return Trial(
         settings, rate, float(np.mean(rounds)), seconds, np.concatenate(margins), benches[-1].strongest(trees)
     )

@@ -27,7 +27,7 @@ from .trials import Bench, Trial, run_trial
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/04_scoring/06_tuning.ipynb #154b69e9
+# %% ../../nbs/04_scoring/06_tuning.ipynb #415f9a31
 SPACES: dict[str, dict[str, tuple[float, float]]] = {  # the range of each setting
     "shape": {"max_depth": (2, 14), "min_child_weight": (0.05, 60)},
     "sampling": {"subsample": (0.4, 1), "colsample_bynode": (0.08, 1)},
@@ -81,6 +81,7 @@ class Tuning(Result):
         ax.step(table.index, table.loss.cummin(), where="post", color=GREY, label="best so far")
         for (stage, trials), marker in zip(table.groupby("stage", sort=False), "os^Dv", strict=False):
             ax.plot(trials.loss, marker, color=GREY if stage == "default" else BLUE, label=stage)
+        ax.locator_params(axis="x", integer=True)
         ax.legend(frameon=False, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
         return ax
 
