@@ -29,6 +29,7 @@ lint: .venv/.dev
 docs: .venv/.dev  # the site, in _docs/
 	$(NEED_QUARTO)
 	.venv/bin/nbdev-docs
+	.venv/bin/python .ci/offline.py _docs
 
 readme: .venv/.dev  # README.md, from nbs/index.ipynb
 	$(NEED_QUARTO)
