@@ -6,7 +6,11 @@ format:
     theme: [default, styles.scss]
     html-math-method: mathml
     toc: true
-    code-overflow: wrap
+    grid:
+      sidebar-width: 250px
+      body-width: 1000px
+      margin-width: 150px
+      gutter-width: 1em
 
 website:
   page-navigation: true
@@ -24,7 +28,8 @@ website:
     style: floating
     collapse-level: 1
     contents:
-      - index.ipynb
+      - text: Start
+        href: index.ipynb
       - section: Data
         contents: 01_data/*.ipynb
       - section: Framing

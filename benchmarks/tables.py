@@ -1,4 +1,4 @@
-"""The real tables of the benchmarks, each a Parquet file in a folder that you give, and their fixed splits."""
+"""The benchmarks' real tables, each a Parquet file in a folder that you give, and their fixed splits."""
 
 from dataclasses import dataclass
 from pathlib import Path

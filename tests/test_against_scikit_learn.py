@@ -50,6 +50,14 @@ def test_multiclass_and_regression_metrics(sample):
     assert mlkit.evaluate(actual, predicted, weight=weight).metrics == pytest.approx(expected)
 
 
+def test_series_are_matched_by_index(loans):
+    scores = loans.children / 4
+    assert (
+        mlkit.evaluate(loans.bad, scores.sample(frac=1, random_state=0)).metrics
+        == mlkit.evaluate(loans.bad, scores).metrics
+    )
+
+
 def test_month_with_no_events():
     result = mlkit.evaluate([0, 0, 0], [0.1, 0.2, 0.7])
     assert result.confusion.tolist() == [[2, 1], [0, 0]] and np.isnan(result.metrics["roc_auc"])

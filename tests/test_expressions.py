@@ -49,9 +49,11 @@ def test_same_as_sqlite(text):
     np.testing.assert_array_equal(compute(repr(parse(text)), COLUMNS), compute(text, COLUMNS))
 
 
-WORDS = "a b c d `c` 1 0 -1 1e308 9**9 1j 'x' '2024-03-01' b'x' None True ... ( ) [ ] , + - * / ** % < == != in not is and or . if else lambda : = & ` ' # \n \0 \ud800 missing( fill( log( min( year( hour( contains( __import__(".split(
-    " "
-)
+WORDS = (
+    "a b c d `c` 1 0 -1 1e308 9**9 1j 'x' '2024-03-01' b'x' None True ... ( ) [ ] , + - * / ** % < == != "
+    "in not is and or . if else lambda : = & ` ' # \n \0 \ud800 "
+    "missing( fill( log( min( year( hour( contains( __import__("
+).split(" ")
 ANYTHING = st.recursive(
     st.sampled_from(["a", "c", "d", "0", "1e30", "'x'", "'2024-03-01'", "True"]),
     lambda e: (

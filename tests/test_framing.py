@@ -56,7 +56,9 @@ def test_labels_after_the_as_of_date_are_unknown():
 
 def test_gap_before_the_holdout():
     study = prepare(
-        TABLE, "fraud", brief={"label_date": "fraud_reported_at", "label_window": "40D", "gap": True}
+        TABLE,
+        "fraud",
+        brief={"label_date": "fraud_reported_at", "label_window": pd.Timedelta("40D"), "gap": True},
     )
     split, when = study.split(), study.features.applied_at
     assert 40 <= (when.iloc[split.holdout].min() - when.iloc[split.fit].max()).days <= 41
@@ -121,7 +123,7 @@ def test_one_file_configures_the_command(tmp_path, monkeypatch):
     TABLE.to_csv("t.csv", index=False)
     settings = """
         brief = { use = "action", sensitive = "age", label_date = "fraud_reported_at" }
-        recipe = { trials = 1, cleaning.valid.debt = [0, inf], steps = [{ kind = "Bins", columns = "income" }] }
+        recipe = { trials = 1, cleaning.valid.debt = [0, inf], steps = [{ kind = "Bins", columns = "debt" }] }
         policy.threshold = 0.3
         rules = [{ name = "new email", when = "email_age_days < 10", action = "block" }]
     """

@@ -70,11 +70,20 @@ def test_times_too_wide_for_one_line():
 
 def test_keys_match_across_types_and_columns():
     log = pd.DataFrame({"card": [17.0, 17, 18, None], "shop": list("xyxx"), "at": "2024-01-01"})
-    rows = pd.DataFrame({"Card": ["17 ", "18", "19"], "shop": "x", "at": "28/01/2024"})
+    rows = pd.DataFrame({"Card": ["17 ", "0018", "19"], "shop": "x", "at": "28/01/2024"})
     assert mlkit.History("card", "at", "30D").add(rows, log).events_count_30D.tolist() == [2, 1, 0]
     assert mlkit.History(["card", "shop"], "at", "30D").add(rows, log).events_count_30D.tolist() == [1, 1, 0]
     with pytest.raises(mlkit.MlkitError, match="missing date.*row 1"):
         mlkit.History("card", "at").add(rows, log.assign(at=None))
+
+
+def test_classics_count_each_key_once_and_one_purchase_is_not_loyalty():
+    log = pd.DataFrame(
+        {"key": ["web", "web ", *"abcdefgh"], "at": START + np.arange(10) * MINUTE, "amount": 1}
+    )
+    assert mlkit.most_popular(log, "key", "at", as_of="2024-01-02").sum() == 10
+    table = mlkit.rfm(log, "key", "at", "amount", as_of="2024-01-02")
+    assert table.money.sum() == 10 and set(table.segment[table.frequency == 1]) <= {"new", "lapsing", "lost"}
 
 
 def test_macd_by_key_in_any_order():

@@ -232,6 +232,17 @@ def test_what_is_written_reads_back(tmp_path_factory, rows, suffix):
     assert np.allclose(again.x, table.x, rtol=1e-12, atol=1e-12)
 
 
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "jsonl"])
+def test_summaries_can_be_written(tmp_path, suffix):
+    summary = TABLE.groupby(["zip", pd.cut(TABLE["count"], 2).rename("band")], observed=True).agg(
+        {"count": ["sum"]}
+    )
+    summary["month", ""] = pd.Period("2024-03", "M")
+    mlkit.write(summary, tmp_path / f"t.{suffix}")
+    again = mlkit.read(tmp_path / f"t.{suffix}")
+    assert list(again) == ["zip", "band", "count sum", "month"] and again["count sum"].sum() == 3419
+
+
 @pytest.mark.parametrize("cell", ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", "<b>x</b>", "{=1}"])
 def test_text_stays_text(tmp_path, cell):
     for suffix in ("csv", "xlsx", "html"):

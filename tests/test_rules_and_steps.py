@@ -83,6 +83,48 @@ def test_gates_decide_in_order_and_leave_the_score_alone(everything, new):
     assert model.decide(rows.iloc[0].to_dict() | {"shop": "s99 "}).rule[0] == "listed"
 
 
+@pytest.mark.parametrize(
+    "column, when, expected",
+    [
+        (lambda n: (n * 13).map("{:05}".format), "startswith(x, '00')", lambda n: n * 13 < 1_000),
+        (lambda n: (n % 3 + 7_994).astype(str), "x in ['7995']", lambda n: n % 3 == 1),
+        (lambda n: 4 * 10**18 + n // 2, "x == 4000000000000000021", lambda n: n // 2 == 21),
+        (
+            lambda n: pd.Timestamp("2024", tz="Asia/Tokyo") + pd.to_timedelta(n, "h"),
+            "hour(x) < 5",
+            lambda n: n % 24 < 5,
+        ),
+        (lambda n: n * 1.5, "x > 1500", lambda n: n > 1_000),
+        (lambda n: n * 1.5, "twice > 3000", lambda n: n > 1_000),
+    ],
+    ids=["leading zeros", "digits as text", "long numbers", "local time", "beyond a cap", "derived"],
+)
+def test_gates_see_values_as_they_were_written(loans, column, when, expected):
+    numbers = loans.index.to_series()
+    table = loans.assign(x=column(numbers))
+    recipe = (
+        {"cleaning": {"caps": {"x": (0, 100)}}, "derived": {"twice": "2 * x"}}
+        if table.x.dtype == float
+        else {}
+    )
+    model = mlkit.train(
+        table, "bad", time=None, rules=[Rule("r", when, "block")], recipe={"trials": 1, **recipe}
+    )
+    assert model.decide(table).rule.notna().equals(expected(numbers))
+
+
+def test_idle_rule_is_reported_and_one_on_a_leak_is_refused(loans, quick):
+    assert quick(loans, "bad", rules={"r": "region == 'Nroth'"}).findings.columns("never_fired")
+    with pytest.raises(mlkit.MlkitError, match="'lost'.*gives the target away"):
+        quick(loans.assign(lost=loans.bad), "bad", rules=[Rule("r", "lost and owner", "block")])
+
+
+@pytest.mark.parametrize("values", [lambda t: t.income > 3_000, lambda t: (t.income - 3_000).clip(0)])
+def test_rare_values_get_a_bin(loans, values):
+    rows = mlkit.weight_of_evidence(loans.assign(x=values(loans)), "x", "bad").rows
+    assert rows.tolist() == [(loans.income <= 3_000).sum(), (loans.income > 3_000).sum(), 0]
+
+
 def test_rules_tell_grades_apart(loans):
     assert (
         mlkit.review_rules(loans, "bad", {"r": "grade == 'AA'"}).to_frame().rows["r"]
@@ -152,7 +194,7 @@ def test_reasons_add_up(loans, new, target):
         noted(loans), target, recipe={"derived": {"x": "children + owner"}, "steps": STEPS[2:3]}
     )
     rows = noted(new).assign(bad=0)
-    total = model.learner.calibration.apply(model.explain(rows).to_frame().sum(axis=1))
+    total = model.learner.calibration.apply(model.explain(rows).to_frame().sum(axis=1).to_numpy())
     if model.task == "regression":
         assert np.allclose(total, model.predict(rows), rtol=1e-5)
     else:

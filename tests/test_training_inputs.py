@@ -185,6 +185,35 @@ def test_column_order_and_dates_as_numbers_do_not_change_the_model(loans, new, t
         assert_array_equal(quick(table, "bad").predict_proba(new), tidy.predict_proba(new))
 
 
+def test_arrow_table(loans, new, tidy, quick):
+    model = quick(loans.convert_dtypes(dtype_backend="pyarrow"), "bad")
+    assert_array_equal(model.predict_proba(new), tidy.predict_proba(new))
+
+
+def test_holdout_rows_that_are_also_in_training_are_not_learned(loans, quick):
+    noise = loans.assign(bad=np.random.default_rng(0).integers(0, 2, len(loans)))
+    model = quick(noise, "bad", holdout=noise.sample(300, random_state=0), time=None)
+    assert model.evaluation.interval[0] < 0.5 and "300 rows that the holdout table also has" in repr(
+        model.findings
+    ).replace("\n ", "")
+
+
+def test_target_made_from_a_column_replaces_it(loans, quick):
+    assert "income" not in quick(loans, loans.income.clip(upper=2_000)).features
+
+
+def test_index_of_dates_is_the_time(loans, new, quick):
+    model = quick(loans.set_index("opened"), "bad")
+    assert model.time == "opened" and "opened" not in model.features and len(model.predict(new)) == len(new)
+
+
+def test_amounts_stay_above_zero_and_keep_their_precision(quick):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=800)})
+    assert quick(X, np.exp(2 * X.x + rng.normal(size=800))).decide(X).lower.min() >= 0
+    assert quick(X, 1e10 + X.x + rng.normal(size=800)).evaluation.baseline["rmse"] < 1.3
+
+
 def test_same_seed_same_model(loans, new, tidy, quick):
     before = loans.copy(deep=True)
     assert_array_equal(quick(loans, "bad").predict_proba(new), tidy.predict_proba(new))

@@ -44,14 +44,14 @@ class Category:
         """The codes as positions in `labels`."""
         return self.codes % (len(self.levels) + 2)
 
-# %% ../../nbs/00_core/04_columns.ipynb #0849dd1d
+# %% ../../nbs/00_core/04_columns.ipynb #cd471595
 @dataclass(frozen=True)
 class Text:
     """A column of text, held as positions in its own distinct values, or MISSING."""
 
     codes: Ints
     values: Sequence[str]
-    standard: Callable[[Any], str] = str  # spells any other text as these values are spelt
+    standard: Callable[[Any], str] = str  # gives two spellings of one label the same form
 
 # %% ../../nbs/00_core/04_columns.ipynb #31fef56e
 @dataclass(frozen=True, eq=False)

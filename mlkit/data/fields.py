@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Field', 'read_category', 'read_text', 'accepted', 'require_same_scale', 'read_number', 'read_date']
 
-# %% ../../nbs/01_data/12_fields.ipynb #59e349f1
+# %% ../../nbs/01_data/12_fields.ipynb #f426226e
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from ..core.columns import MISSING, OTHER, Category, Dates, Floats, Text
 from ..core.errors import DataError, counted, listing, quote
@@ -19,7 +20,7 @@ from ..core.state import stored
 from .levels import LevelIndex, tidy
 from .values import Parsed, Spelling, Values, distinct, is_null, to_dates, to_numbers
 
-# %% ../../nbs/01_data/12_fields.ipynb #743d969c
+# %% ../../nbs/01_data/12_fields.ipynb #bcb503ff
 @stored
 @dataclass(frozen=True)
 class Field:
@@ -34,6 +35,7 @@ class Field:
     other: float = 0.0  # the share of rows whose level was too rare to keep
     valid: tuple[float, float] | None = None
     caps: tuple[float, float] | None = None
+    local: str | None = None  # the time zone in which a date is shown to the model
     as_text: bool = False  # a category that an expression reads, and so needs every value of
 
     @cached_property
@@ -94,15 +96,15 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
         findings.append(Finding("unseen_level", "warning" if surprising else "info", field.name, message))
     return column
 
-# %% ../../nbs/01_data/12_fields.ipynb #fa50781f
+# %% ../../nbs/01_data/12_fields.ipynb #63d4cf92
 def read_text(field: Field, values: Values, spelling: Spelling) -> Text:
     """A request's column with nothing forgotten."""
     positions, uniques = distinct(values)
-    texts = ["" if is_null(value) else field.index.standard(value) for value in uniques]
+    texts = ["" if is_null(value) else tidy(value) for value in uniques]
     gaps = [not text or text.casefold() in spelling.missing for text in texts]
     return Text(np.where(gaps, MISSING, np.arange(len(texts)))[positions], texts, field.index.standard)
 
-# %% ../../nbs/01_data/12_fields.ipynb #7c934c01
+# %% ../../nbs/01_data/12_fields.ipynb #671f08ac
 def accepted(field: Field, values: Values, parsed: Parsed, findings: list[Finding]) -> Any:
     """The parsed values, if none was a stray."""
     if parsed.strays is not None:
@@ -153,8 +155,10 @@ def read_number(field: Field, values: Values, spelling: Spelling, findings: list
 
 
 def read_date(field: Field, values: Values, spelling: Spelling, findings: list[Finding]) -> Dates:
-    """A request's column as moments in UTC."""
+    """A request's column as moments, on the wall clock of training's time zone if it had one."""
     dates: Dates = accepted(
         field, values, to_dates(values, field.name, spelling, near=field.typical), findings
     )
+    if field.local:
+        dates = pd.DatetimeIndex(dates, tz="UTC").tz_convert(field.local).tz_localize(None).to_numpy()
     return dates

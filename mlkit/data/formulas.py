@@ -6,7 +6,7 @@
 __all__ = ['Value', 'ON_NUMBERS', 'TESTS', 'Days', 'numbers_of', 'days_of', 'unless_missing', 'members', 'on_labels', 'on_dates',
            'value_of', 'listed_numbers', 'compute', 'columns_read', 'Formulas', 'derive']
 
-# %% ../../nbs/01_data/15_formulas.ipynb #1ff30dec
+# %% ../../nbs/01_data/15_formulas.ipynb #c16f7bb8
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
@@ -19,15 +19,15 @@ from ..core.columns import Columns, Flags, Floats, Text
 from ..core.errors import OptionError, quote
 from ..core.expressions import Node, parse
 from ..core.state import stored
-from .cleaning import Cleaning
 from .inference import infer_types
 from .levels import fold
+from .numbers import parse_number
 from .roles import learn_schema
 from .schema import Schema
 from .tables import as_table, find_column
 from .values import Spelling, moment_of
 
-# %% ../../nbs/01_data/15_formulas.ipynb #138adb53
+# %% ../../nbs/01_data/15_formulas.ipynb #720fe801
 @dataclass(frozen=True)
 class Days:
     """Dates, as days since 1970."""
@@ -66,6 +66,8 @@ TESTS = {
 
 def numbers_of(value: Value) -> Any:
     """A value that must be a number."""
+    if isinstance(value, str) and (number := parse_number(value)) is not None:  # a code such as '7995'
+        return np.float64(number)
     if isinstance(value, Days | Text | str):
         kind = "a date" if isinstance(value, Days) else "text"
         raise TypeError(f"it uses {kind} where a number is needed")
@@ -89,7 +91,7 @@ def unless_missing(truth: Any, *numbers: Any) -> Any:
     """A condition as numbers, unknown wherever one of its inputs is missing."""
     return np.where(np.isnan(sum(numbers)), np.nan, truth)
 
-# %% ../../nbs/01_data/15_formulas.ipynb #3975eeb4
+# %% ../../nbs/01_data/15_formulas.ipynb #4dc2ca42
 @lru_cache(maxsize=1_024)
 def members(node: Node, standard: Callable[[Any], str]) -> frozenset[str]:
     """The list of an 'in', spelt as a column spells its labels."""
@@ -106,13 +108,13 @@ def on_labels(node: Node, text: Text, other: Value = None) -> Floats:
         case "missing", _:
             return (text.codes < 0).astype(float)
         case "in", _:
-            return each(members(node, text.standard).__contains__)
+            return each(lambda label: text.standard(label) in members(node, text.standard))
         case "contains" | "startswith", str():
             find = str.__contains__ if node.operation == "contains" else str.startswith
             return each(lambda label: find(label.casefold(), other.casefold()))
         case "==" | "!=", str() | int() | float():
             wanted = text.standard(other)
-            return each(lambda label: (label == wanted) == (node.operation == "=="))
+            return each(lambda label: (text.standard(label) == wanted) == (node.operation == "=="))
         case "==" | "!=", Text():
             first, second = (
                 np.array([*map(fold, t.values), ""], dtype=object)[t.codes] for t in (text, other)
@@ -136,7 +138,7 @@ def on_dates(operation: str, parts: list[Value]) -> Value:
         return Days(ON_NUMBERS[operation](days_of(parts[0]), numbers_of(parts[1])))
     raise TypeError("dates can only be compared, subtracted, moved by days or taken apart")
 
-# %% ../../nbs/01_data/15_formulas.ipynb #def5ea90
+# %% ../../nbs/01_data/15_formulas.ipynb #6abfe7fa
 def value_of(node: Node, columns: Columns) -> Value:
     """What one node comes to."""
     if node.operation == "constant":
@@ -161,7 +163,9 @@ def value_of(node: Node, columns: Columns) -> Value:
         listed = list(map(days_of, node.value)) if dated else listed_numbers(node)
         return unless_missing(np.isin(plain(parts[0]), listed), plain(parts[0]))
     if node.operation in ("contains", "startswith"):
-        raise TypeError(f"{node.operation} needs a column of labels")
+        raise TypeError(
+            f"{node.operation} needs labels, so declare a column of digits to be text, with Cleaning(text=)"
+        )
     if dated or node.operation not in ON_NUMBERS:
         return on_dates(node.operation, parts)
     result = ON_NUMBERS[node.operation](*map(numbers_of, parts))
@@ -183,7 +187,7 @@ def compute(expression: str | Node, columns: Columns) -> Floats:
     except TypeError as error:
         raise OptionError(f"Cannot compute {quote(expression)}: {error}.") from None
 
-# %% ../../nbs/01_data/15_formulas.ipynb #5890472d
+# %% ../../nbs/01_data/15_formulas.ipynb #d9b9c10f
 def columns_read(expressions: Collection[str], available: Collection[Any]) -> list[Any]:
     """The columns of a table that some expressions read."""
     pairs = ((name, text) for text in expressions for name in parse(text).columns())
@@ -201,15 +205,11 @@ class Formulas:
     schema: Schema
 
     @classmethod
-    def learn(cls, data: Any, expressions: Mapping[str, str], cleaning: Cleaning | None = None) -> Self:
+    def learn(cls, data: Any, expressions: Mapping[str, str]) -> Self:
         """Take the columns' types and spellings from a table."""
         table = as_table(data)
         names = columns_read(expressions.values(), table.columns)
-        fields = (
-            learn_schema(infer_types(table[names], strict=True), keep=names, cleaning=cleaning)[0].fields
-            if names
-            else ()
-        )
+        fields = learn_schema(infer_types(table[names], strict=True), keep=names)[0].fields if names else ()
         return cls(
             dict(expressions),
             Schema(tuple(replace(f, role="text") if f.role == "category" else f for f in fields)),
@@ -227,8 +227,8 @@ class Formulas:
 
 
 def derive(data: Any, /, **expressions: str) -> pd.DataFrame:
-    """The table with a new column for each expression."""
+    """The table with a new column for each expression. A later one may use an earlier."""
     table = as_table(data)
-    return table.assign(
-        **dict(zip(expressions, Formulas.learn(table, expressions).values(table).T, strict=True))
-    )
+    for name, text in expressions.items():
+        table = table.assign(**{name: Formulas.learn(table, {name: text}).values(table)[:, 0]})
+    return table

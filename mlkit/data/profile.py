@@ -56,7 +56,7 @@ def tally(bins: Ints, names: Sequence[str], y: Floats | None) -> pd.DataFrame:
     mean = np.nan if y is None else totals(bins, y, len(names)) / rows.clip(1)
     return pd.DataFrame({"rows": rows, "target": mean}, index=list(names))[rows > 0]
 
-# %% ../../nbs/01_data/23_profile.ipynb #49d51c23
+# %% ../../nbs/01_data/23_profile.ipynb #d8d62ba5
 @dataclass(frozen=True, repr=False, eq=False)
 class Profile(Result):
     """A table at a glance, from a sample if it is large."""
@@ -95,7 +95,7 @@ class Profile(Result):
             self,
             self.summary.index[:5]
             if columns is None
-            else find_columns(columns, self.columns, needed_as="to plot"),
+            else find_columns(columns, self.columns, needed_as="among those profiled"),
         )
 
 

@@ -82,7 +82,7 @@ def category_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     other = filled - sum(counts[level] for level in levels)
     return Field(label, "category", spelling, filled / len(column), levels=levels, other=other / len(column))
 
-# %% ../../nbs/01_data/14_roles.ipynb #ca17f4cf
+# %% ../../nbs/01_data/14_roles.ipynb #12339f07
 @dataclass(frozen=True)
 class Fault:
     """Why a column should not be used."""
@@ -112,7 +112,10 @@ def is_prose(column: pd.Series) -> bool:
 def describe(label: Any, column: pd.Series, notes: Notes) -> tuple[Field, Fault | None]:
     """A column's field, and its fault if it is of no use to a model."""
     spelling, name = notes.spelling(label), str(label)
-    if column.dtype.kind in "biufm" and name not in notes.text:
+    too_long = (
+        column.dtype.kind in "iu" and (column > 2**53).any()
+    )  # a card number, which a float would round
+    if column.dtype.kind in "biufm" and name not in notes.text and not too_long:
         numbers = to_numbers(column, name, spelling).values
         field = number_field(label, numbers, spelling)
         constant = field.filled == 1 and numbers.min() == numbers.max()
@@ -149,6 +152,8 @@ def learn_schema(
     cleaning: Cleaning | None = None,
 ) -> tuple[Schema, list[Fault]]:
     """The schema of the useful columns of a typed training table, and the fault of each of the others."""
+    if not len(table):
+        raise DataError("The table has no rows.")
     notes, cleaning = Notes.of(table), cleaning or Cleaning()
     valid, caps = (cleaning.ranges(option, table) for option in ("valid", "caps"))
     fields, faults, read = [], [], present(reads, table.columns)
@@ -161,4 +166,7 @@ def learn_schema(
             fields.append(replace(field, valid=valid.get(label), caps=caps.get(label), as_text=as_text))
     if not fields:
         raise nothing_left({fault.column: fault.code for fault in faults})
-    return Schema(tuple(fields)), faults
+    zone = min((field.spelling.zone for field in fields if field.spelling.zone), default=None)  # one for all
+    return Schema(
+        tuple(replace(field, local=zone) if field.spelling.zone else field for field in fields)
+    ), faults

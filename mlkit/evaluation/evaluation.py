@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['HEADLINES', 'confusion', 'decision_metrics', 'ranking_metrics', 'regression_metrics', 'Evaluation', 'measure',
-           'evaluate']
+           'aligned', 'evaluate']
 
 # %% ../../nbs/05_evaluation/00_evaluation.ipynb #c94f45a1
 import math
@@ -193,10 +193,22 @@ def measure(
     labels = tuple(target.labels(np.arange(outcome.classes)).tolist())
     return Evaluation(outcome.task, rows, metrics, interval, points, labels, matrix, threshold, means=means)
 
-# %% ../../nbs/05_evaluation/00_evaluation.ipynb #297b8498
+# %% ../../nbs/05_evaluation/00_evaluation.ipynb #c9e7e4d7
+def aligned(values: Any, y: Any) -> Any:
+    """pandas values in the order of `y`, if they have all its labels."""
+    indexed = (
+        isinstance(y, pd.Series) and isinstance(values, pd.Series | pd.DataFrame) and len(y) == len(values)
+    )
+    return (
+        values.loc[y.index]
+        if indexed and values.index.is_unique and y.index.isin(values.index).all()
+        else values
+    )
+
+
 def evaluate(
     y: Any,  # the true labels or numbers; rows where they are missing are left out
-    scores: Any,  # probabilities or predicted numbers, matched to `y` by position
+    scores: Any,  # probabilities or predicted numbers, matched to `y` by index if they share one
     *,
     weight: Any = None,
     positive: Any = None,  # the event, if not 1, true, yes or the rarer label
@@ -205,6 +217,7 @@ def evaluate(
     task: str = "auto",
 ) -> Evaluation:
     """How well any model's scores match what happened."""
+    scores, weight = aligned(scores, y), aligned(weight, y)
     labels, scores = pd.Series(np.ravel(y), name="y"), np.asarray(scores, dtype=float)
     scores = scores[:, 0] if scores.shape[1:] == (1,) else scores
     weights = read_weights(

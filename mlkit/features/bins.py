@@ -24,7 +24,7 @@ from ..data.roles import learn_schema
 from ..data.tables import as_table, find_column, find_columns
 from ..framing.target import learn_target
 
-# %% ../../nbs/03_features/11_bins.ipynb #f92eb3ff
+# %% ../../nbs/03_features/11_bins.ipynb #21d4bfda
 @stored
 @dataclass
 class Bins(Options, Step):
@@ -59,7 +59,12 @@ class Bins(Options, Step):
             if self.method == "frequency"
             else known.min() + shares * np.ptp(known)
         )
-        return np.unique(even[even > known.min()])
+        values = np.unique(known)  # an edge at the least value would leave its bin empty, so it moves up one
+        return (
+            values[1:]
+            if len(values) <= self.count
+            else np.unique(np.where(even > values[0], even, values[1]))
+        )
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
         sources = find_columns(self.reads(), columns.names, needed_as="of numbers, for Bins")

@@ -22,7 +22,7 @@ from ..core.steps import Step
 from ..data.tables import find_columns
 from .readiness import unfitted
 
-# %% ../../nbs/03_features/10_calendar.ipynb #c283fc08
+# %% ../../nbs/03_features/10_calendar.ipynb #70efb17e
 def holiday_days(country: str, first: int, last: int) -> Floats:
     """The public holidays of a country such as "US" or "DE-BY", in days since 1970."""
     from holidays import country_holidays
@@ -44,7 +44,7 @@ class Calendar(Options, Step):
 
     columns: Sequence[Any]
     country: str | None = None
-    zone: str | None = None  # for dates that carry a time zone: the one in which to read the calendar
+    zone: str | None = None  # for dates that are in UTC: the zone in which to read the calendar
     holidays_: Floats = unfitted()
     names_: tuple[str, ...] = ()
     origins_: tuple[tuple[str, ...], ...] = ()

@@ -5,23 +5,26 @@
 # %% auto #0
 __all__ = ['snapshot', 'most_popular', 'rfm', 'macd']
 
-# %% ../../nbs/03_features/09_classics.ipynb #acaabaf5
+# %% ../../nbs/03_features/09_classics.ipynb #29aaaa89
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.errors import OptionError
+from ..core.options import several
 from ..data.tables import as_table, find_column
 from ..data.values import to_numbers
 from .history import History, shared_codes, timeline, typed
 
-# %% ../../nbs/03_features/09_classics.ipynb #cdcf9903
+# %% ../../nbs/03_features/09_classics.ipynb #cce6b442
 def snapshot(events: Any, history: History, as_of: Any) -> pd.DataFrame:
     """A history of every key in a log, as it stood at one moment. Keys not yet seen are left out."""
     log = as_table(events)
     key = find_column(history.key[0], log, needed_as="the key")
-    keys = log[[key]].dropna().drop_duplicates()
+    if as_of is None:
+        raise OptionError("as_of must be the date on which the result is to be used, such as '2024-10-01'.")
+    keys = log[[key]][~pd.Series(shared_codes([log], [key])[0]).duplicated().to_numpy()].dropna()
     keys[history.time] = as_of
     table = history.add(keys, log).set_index(key)
     return table[table.events_days_since_last.notna()].drop(columns=history.time)
@@ -34,27 +37,30 @@ def most_popular(
     counts = snapshot(events, History(item, time, window), as_of)[f"events_count_{window}"].astype(int)
     return counts[counts > 0].nlargest(top).rename("events")
 
-# %% ../../nbs/03_features/09_classics.ipynb #82a13ec8
+# %% ../../nbs/03_features/09_classics.ipynb #72577132
 def rfm(
     events: Any, customer: Any, time: Any, amount: Any, *, as_of: Any, window: str = "all"
 ) -> pd.DataFrame:
     """Each customer's recency in days, frequency and money, their scores from 1 to 5, and a segment."""
-    table = snapshot(events, History(customer, time, window, sums=amount), as_of)
+    log = as_table(events)
+    table = snapshot(
+        log, History(customer, time, window, sums=find_column(amount, log, needed_as="the amount")), as_of
+    )
     table = table.set_axis(["frequency", "money", "recency"], axis=1)[["recency", "frequency", "money"]]
     r, f, m = (
-        np.ceil(5 * column.rank(pct=True)).astype(int)
+        np.ceil(5 * column.rank(method="min", pct=True)).astype(int)
         for column in (-table.recency, table.frequency, table.money)
     )
     segments = {
         "champion": (r >= 4) & (f >= 4),
         "loyal": (r >= 3) & (f >= 3),
-        "new": r >= 4,
+        "new": (r >= 4) & (table.frequency > 0),
         "at risk": f >= 3,
         "lapsing": r >= 2,
     }
     return table.assign(r=r, f=f, m=m, segment=np.select(list(segments.values()), list(segments), "lost"))
 
-# %% ../../nbs/03_features/09_classics.ipynb #31e123ef
+# %% ../../nbs/03_features/09_classics.ipynb #c11999e0
 def macd(
     data: Any, value: Any, time: Any, *, key: Any = None, fast: int = 12, slow: int = 26, signal: int = 9
 ) -> pd.DataFrame:
@@ -65,7 +71,7 @@ def macd(
         )
     table = as_table(data)
     line = timeline(
-        table, np.zeros(len(table), int) if key is None else shared_codes([table], [key])[0], time
+        table, np.zeros(len(table), int) if key is None else shared_codes([table], several(key))[0], time
     )
 
     def average(values: Any, span: int) -> Any:

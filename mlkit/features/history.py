@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['shared_codes', 'typed', 'timeline', 'History', 'measure']
 
-# %% ../../nbs/03_features/08_history.ipynb #eee896f7
+# %% ../../nbs/03_features/08_history.ipynb #5c74574e
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,28 +19,30 @@ from ..core.expressions import parse
 from ..core.options import Options, several
 from ..core.state import stored
 from ..data.formulas import Formulas
-from ..data.levels import tidy
+from ..data.levels import fold, tidy
 from ..data.splits import period
 from ..data.tables import Notes, as_table, find_column
 from ..data.values import NOT_A_TIME, to_dates, to_numbers
 from .timeline import Timeline
 
-# %% ../../nbs/03_features/08_history.ipynb #4f52f563
+# %% ../../nbs/03_features/08_history.ipynb #9a1b162d
 def shared_codes(tables: Sequence[pd.DataFrame], names: Sequence[Any]) -> list[Ints]:
     """A number for each distinct key, the same in all the tables; -1 where part of the key is missing."""
     joint = np.zeros(sum(map(len, tables)), dtype=np.int64)
     for place, name in enumerate(names):
         parts = [table[find_column(name, table, needed_as="in the history")] for table in tables]
-        numeric = all(part.dtype.kind in "iu" for part in parts) or all(
-            part.dtype.kind == "f" for part in parts
+        kinds = {part.dtype.kind for part in parts}
+        numeric, standard = (
+            kinds in ({"i"}, {"u"}, {"f"}),
+            tidy if kinds == {"O"} else lambda value: fold(tidy(value)),
         )
         codes, values = pd.factorize(
             pd.concat(parts if numeric or len(parts) == 1 else [p.astype(object) for p in parts])
         )
         if not numeric:
-            codes = np.r_[pd.factorize(np.array([tidy(value) or None for value in values], object))[0], -1][
-                codes
-            ]
+            codes = np.r_[
+                pd.factorize(np.array([standard(value) or None for value in values], object))[0], -1
+            ][codes]
         both = (joint >= 0) & (codes >= 0)
         joint = np.where(both, pd.factorize(joint * (len(values) + 1) + codes)[0], -1) if place else codes
     return np.split(joint, np.cumsum([len(table) for table in tables])[:-1])

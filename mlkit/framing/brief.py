@@ -19,7 +19,7 @@ from ..core.options import Options, require_among, several
 from ..core.state import stored
 from ..data.splits import period
 
-# %% ../../nbs/02_framing/04_brief.ipynb #edaf4831
+# %% ../../nbs/02_framing/04_brief.ipynb #9da6d23d
 @stored
 @dataclass(frozen=True, repr=False)
 class Brief(Options, Result):
@@ -51,7 +51,7 @@ class Brief(Options, Result):
             parse(text)
         for name, length in {"label_window": self.label_window, "gap": self.gap}.items():
             if length not in (None, "auto") and not isinstance(length, bool):
-                self.settle(**{name: length if isinstance(length, str) else f"{period(length, name):g}s"})
+                self.settle(**{name: length if isinstance(length, str) else f"{period(length, name):.0f}s"})
                 period(length, name)
         if self.label_date is None and (
             self.label_window == "auto" or (self.gap is True or self.as_of) and not self.label_window

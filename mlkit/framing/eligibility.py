@@ -70,7 +70,7 @@ class Waterfall(Result):
         ax.set(ylim=(len(table) - 0.5, -0.5), xlim=(0, 1.12 * table.left.iloc[0] + 1))
         return ax
 
-# %% ../../nbs/02_framing/01_eligibility.ipynb #36251df5
+# %% ../../nbs/02_framing/01_eligibility.ipynb #ca36f38b
 def exclusions_met(gate: Formulas, data: Any) -> dict[str, Flags]:
     """For each exclusion, the rows that meet it."""
     return dict(zip(gate.expressions, gate.fired(data).T, strict=True))
@@ -81,7 +81,6 @@ def waterfall(data: Any, target: Any, exclusions: Mapping[str, str], *, positive
     table = infer_types(as_table(data))
     met = exclusions_met(Formulas.learn(table, exclusions), table)
     column = table[find_column(target, table, needed_as="the target")]
-    goal, _ = learn_target(
-        column[~np.any([np.zeros(len(table), bool), *met.values()], axis=0)], positive=positive
-    )
+    left = column[~np.any([np.zeros(len(table), bool), *met.values()], axis=0)]
+    goal, _ = learn_target(left if left.nunique() > 1 else column, positive=positive)
     return Waterfall.of(met, goal.amounts(goal.encode(column, strict=False)))

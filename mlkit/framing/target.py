@@ -125,7 +125,7 @@ def choose_positive(counts: Counter[Any], positive: Any) -> Any:
         raise OptionError(f"positive={positive!r} is not one of the labels, which are {listing(classes)}.")
     return classes[at]
 
-# %% ../../nbs/02_framing/00_target.ipynb #109d9ff7
+# %% ../../nbs/02_framing/00_target.ipynb #67d03b20
 MAX_CLASSES = 200
 
 
@@ -133,7 +133,7 @@ def looks_like_amounts(column: pd.Series) -> bool:
     """Whether a typed column is better predicted as a number than as a class."""
     if column.dtype.kind not in "iufm":
         return False
-    values = column.dropna().unique()
+    values = np.asarray(column.dropna().unique())
     few_whole = (
         column.dtype.kind != "m" and len(values) <= min(10, column.count() / 10) and not (values % 1).any()
     )

@@ -59,7 +59,7 @@ def scored(study: Study, rows: Ints, predicted: Floats, threshold: float | None)
         None if study.groups is None else study.groups[rows],
     )
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #393f6d81
+# %% ../../nbs/06_operations/03_assessment.ipynb #08b75458
 def assess(
     study: Study,
     split: Split,
@@ -98,11 +98,11 @@ def assess(
     )
 
 
-def assess_baseline(study: Study, split: Split, fitted: Fitted, known: Columns) -> BaselineReport:
+def assess_baseline(study: Study, split: Split, fitted: Fitted, sample: Columns) -> BaselineReport:
     """The baseline's assumptions, on the validation rows in the order in which they happened."""
     rows = split.fit[fitted.rows]
     order = np.argsort(study.clock.ticks[rows] if study.clock else rows, kind="stable")[:20_000]
-    encoded = fitted.learner.encoding.apply(known.take(slice(None, None, known.rows // 2_000 + 1)))
+    encoded = fitted.learner.encoding.apply(sample)
     return report_on(
         fitted.learner.baseline, encoded, study.outcome.take(rows[order]), fitted.baseline[order]
     )
@@ -123,7 +123,7 @@ def assess_rules(
     )
     return review(study.rules, study.fired[split.holdout], study.outcome.take(split.holdout), decided)
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #27460114
+# %% ../../nbs/06_operations/03_assessment.ipynb #acad78c1
 def shift_findings(study: Study, split: Split, evaluation: Evaluation) -> list[Finding]:
     """What the test rows say that the headline does not."""
     findings, metrics = [], evaluation.metrics
@@ -155,6 +155,12 @@ def shift_findings(study: Study, split: Split, evaluation: Evaluation) -> list[F
                 f"holdout.{young}"
             )
             findings.append(Finding("rate_moved", "warning", str(study.target.name), message))
+    if -evaluation.lift > np.ptp(evaluation.interval) / 4:
+        message = (
+            "The linear baseline did clearly better on the test rows. "
+            "Validation could not tell, which usually means too few rows, or drift."
+        )
+        findings.append(Finding("baseline_better", "warning", None, message))
     if metrics.get("roc_auc", 0) >= 0.995 or metrics.get("r2", 0) >= 0.98:
         findings.append(
             Finding(

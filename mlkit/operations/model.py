@@ -124,7 +124,7 @@ class Trained(Result):
             *self.findings.sections(),
         ]
 
-# %% ../../nbs/06_operations/05_model.ipynb #a8242469
+# %% ../../nbs/06_operations/05_model.ipynb #b71761c8
 Allowed = bool | Collection[Any]
 
 
@@ -172,7 +172,9 @@ def labelled(target: Target, decided: Floats) -> NDArray[Any]:
 def decision_columns(model: Trained, predicted: Floats, decided: Floats, free: Flags) -> dict[str, Any]:
     """The columns of `decide` for each task."""
     if model.ranges:
-        lower, upper = np.where(free, model.ranges.around(predicted), decided)
+        lower, upper = np.where(
+            free, model.ranges.around(predicted).clip(model.learner.calibration.floor), decided
+        )
         return {"prediction": decided, "lower": lower, "upper": upper}
     if predicted.ndim == 1:
         return {"score": predicted, "decision": labelled(model.target, decided)}

@@ -32,7 +32,7 @@ from ..features.selection import Selection, select_columns
 from ..framing.availability import Availability
 from .study import Study
 
-# %% ../../nbs/06_operations/02_screening.ipynb #a67e69cb
+# %% ../../nbs/06_operations/02_screening.ipynb #332531dc
 @dataclass(frozen=True, repr=False)
 class Screened:
     """The columns that survive, for every row of a study."""
@@ -74,9 +74,10 @@ def audited(
         known=faults,
     )
     behind = audit_columns(training.only(hidden), outcome, keep=keep).left_out if hidden else {}
-    if leaks := [name for name in read if "leak" in (audit.left_out.get(name), behind.get(name))]:
+    tested = list(map(str, study.rules.conditions.schema.labels)) if study.rules else []
+    if leaks := [name for name in [*read, *tested] if "leak" in (audit.left_out.get(name), behind.get(name))]:
         raise OptionError(
-            f"A feature is made from {quote(leaks[0])}, which gives the target away. "
+            f"A rule or a feature is made from {quote(leaks[0])}, which gives the target away. "
             f"If it is known in time, pass keep=[{leaks[0]!r}]."
         )
     return (
@@ -105,7 +106,11 @@ def screen(
         made = Chain([*deepcopy(study.steps.steps), Hide(tuple(out))]).fit_apply(
             columns.take(split.fit), split.outcome
         )
-        keep = [*map(str, study.inputs.keep), *(set(made) - set(columns))]
+        keep = [
+            *map(str, study.inputs.keep),
+            *present(study.recipe.monotone, made),
+            *(set(made) - set(columns)),
+        ]
         selection = select_columns(made, split.outcome, keep=keep, seed=seed, **options)
         out |= set(selection.dropped)
         findings += [

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NO_LABEL', 'NO_WEIGHT', 'TOO_YOUNG', 'Study', 'survivors', 'removal_findings', 'frame_target', 'honest_dates',
-           'feature_names', 'with_dates', 'prepare']
+           'feature_names', 'in_both', 'with_dates', 'prepare']
 
 # %% ../../nbs/06_operations/01_study.ipynb #a2b8dae2
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,7 @@ from ..framing.target import Target, learn_target, read_weights
 from .inputs import Inputs, gather_inputs
 from ..scoring.recipe import Recipe
 
-# %% ../../nbs/06_operations/01_study.ipynb #f68d571a
+# %% ../../nbs/06_operations/01_study.ipynb #65aa2d27
 @dataclass(frozen=True, repr=False)
 class Study:
     """A typed table of candidate features, and all else that is known of its rows."""
@@ -48,6 +48,7 @@ class Study:
     clock: Clock | None
     dates: Sequence[Clock]  # all that the features hold
     groups: Ints | None  # named groups and copies together
+    twins: Flags | bool  # training rows that are also in a holdout table
     brief: Brief
     recipe: Recipe
     steps: Chain  # from the recipe and the rules; not fitted
@@ -95,7 +96,7 @@ class Study:
             "clock": self.clock,
             "groups": self.groups,
             "holdout": self.inputs.holdout,
-            "learnable": self.ungated,
+            "learnable": self.ungated & ~np.asarray(self.twins),
         }
         split = split_rows(self.outcome, gap=gap, seed=seed, **how)
         if self.rules:
@@ -172,7 +173,7 @@ def honest_dates(dates: Sequence[Clock], outcome: Outcome) -> list[Clock]:
         if str(c.columns[0]) not in leaks and not (outcome.classes and gives_away(c.ticks[rows], sample))
     ]
 
-# %% ../../nbs/06_operations/01_study.ipynb #d9034917
+# %% ../../nbs/06_operations/01_study.ipynb #1058a250
 def feature_names(inputs: Inputs, steps: Chain, recipe: Recipe) -> tuple[list[Any], list[Any]]:
     """The columns that the learner may see, and those that only the steps may."""
     barred, read = (
@@ -203,6 +204,15 @@ def feature_names(inputs: Inputs, steps: Chain, recipe: Recipe) -> tuple[list[An
     return visible, [name for name in read if name in unseen]
 
 
+def in_both(copies: Ints | None, holdout: Any) -> tuple[Flags | bool, list[Finding]]:
+    """The training rows that a holdout table repeats, which must not be learned from."""
+    if copies is None or not isinstance(holdout, np.ndarray):
+        return False, []
+    twins = np.isin(copies, copies[holdout]) & ~holdout
+    message = f"Left out of training: {counted(int(twins.sum()), 'row')} that the holdout table also has."
+    return twins, [Finding("in_holdout", "warning", None, message)] * bool(twins.any())
+
+
 def with_dates(features: pd.DataFrame, clock: Clock | None) -> pd.DataFrame:
     """The features, with a clock that was written as numbers turned into dates."""
     if (
@@ -216,7 +226,7 @@ def with_dates(features: pd.DataFrame, clock: Clock | None) -> pd.DataFrame:
         features[clock.name] = (clock.ticks * 1_000).round().astype("M8[ms]").astype("M8[us]")
     return features
 
-# %% ../../nbs/06_operations/01_study.ipynb #efcb3f3f
+# %% ../../nbs/06_operations/01_study.ipynb #729e2b23
 def prepare(
     data: Any,
     target: Any,
@@ -244,7 +254,7 @@ def prepare(
     if known := present(tested, [inputs.target, *inputs.label_date]):
         raise OptionError(f"A rule or an exclusion reads {listing(known)}, which new rows will not have.")
 
-    gate = Formulas.learn(table, brief.eligibility, cleaning) if brief.eligibility else None
+    gate = Formulas.learn(table, brief.eligibility) if brief.eligibility else None
     removals = exclusions_met(gate, table) if gate else {}
     goal, y, findings = frame_target(
         inputs, ~np.any([np.zeros(len(table), bool), *removals.values()], axis=0), task, positive
@@ -259,7 +269,9 @@ def prepare(
         Outcome.of(y[rows], classes=len(goal.classes), weight=weight[rows]),
     )
     clock, timed = find_clock(
-        table, time, among=[] if inputs.timing or time is None else honest_dates(dates, outcome)
+        table,
+        inputs.timing or time,
+        among=[] if inputs.timing or time is None else honest_dates(dates, outcome),
     )
     maturity, window, recorded = None, None, y.copy()
     if inputs.label_date or brief.label_window:
@@ -276,18 +288,32 @@ def prepare(
         )
 
     features = with_dates(table[[name for name in table.columns if name in visible or name in hidden]], clock)
-    groups = join_groups(
-        None if inputs.group is None else group_codes(table[inputs.group]), find_copies(features)
-    )
-    ruleset = RuleSet.learn(rules, table, goal, cleaning) if rules else None
+    copies = find_copies(features)
+    groups = join_groups(None if inputs.group is None else group_codes(table[inputs.group]), copies)
+    ruleset = RuleSet.learn(rules, table, goal, recipe.derived) if rules else None
     removals = {name: gone for name, gone in removals.items() if gone.any() or name in brief.eligibility}
     waterfall = Waterfall.of(removals, goal.amounts(np.where(np.isnan(y), recorded, y)))
     read = [found for found in Notes.of(table).findings if found.column in (None, *map(str, table.columns))]
     holdout = inputs.holdout[rows] if isinstance(inputs.holdout, np.ndarray) else inputs.holdout
+    fired = ruleset.conditions.fired(table) if ruleset else np.empty((len(table), 0), bool)
+    twins, warned = in_both(copies, holdout)
+    idle = [name for name in brief.eligibility if not removals[name].any()]
+    idle += [
+        rule.name
+        for rule, rows in zip(ruleset.rules if ruleset else (), fired.T, strict=True)
+        if not rows.any()
+    ]
+    warned += [
+        Finding(
+            "never_fired",
+            "warning",
+            None,
+            f"{quote(name)} is true of no row. Check its spelling and its units.",
+        )
+        for name in idle
+    ]
     return Study(
-        replace(inputs, table=table, holdout=holdout), features, hidden, goal, outcome, recorded[rows], clock, dates, groups,
-        brief, recipe, steps, gate, ruleset,
-        fired=ruleset.conditions.fired(table) if ruleset else np.empty((len(table), 0), bool),
-        waterfall=waterfall, maturity=maturity, window=window,
-        findings=[*findings, *removal_findings(waterfall, goal.name, window), *timed, *read],
+        replace(inputs, table=table, holdout=holdout), features, hidden, goal, outcome, recorded[rows],
+        clock, dates, groups, twins, brief, recipe, steps, gate, ruleset, fired, waterfall, maturity, window,
+        findings=[*findings, *removal_findings(waterfall, goal.name, window), *timed, *read, *warned],
     )  # fmt: skip

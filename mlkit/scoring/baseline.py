@@ -19,7 +19,7 @@ from ..core.state import stored
 from ..core.steps import Chain
 from ..features.readiness import readiness
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #5857c996
+# %% ../../nbs/04_scoring/00_baseline.ipynb #25ab7ee2
 @stored
 @dataclass(frozen=True, eq=False)
 class Baseline:
@@ -32,9 +32,9 @@ class Baseline:
 
     def margin(self, columns: Columns) -> Floats:
         """The weighted sum for each row."""
-        exact = self.steps.apply(columns).numbers @ self.coefficients + self.intercept
+        exact = self.steps.apply(columns).numbers @ self.coefficients
         # The last bits of a matrix product depend on the batch's size. A score must not.
-        return np.asarray(exact.astype(np.float32), dtype=float)
+        return np.asarray(exact.astype(np.float32) + self.intercept)
 
 # %% ../../nbs/04_scoring/00_baseline.ipynb #608ed76d
 def fit_logistic(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:

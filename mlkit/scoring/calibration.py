@@ -16,7 +16,7 @@ from ..core.findings import Finding
 from ..core.metrics import link, losses, mean_loss
 from ..core.state import stored
 
-# %% ../../nbs/04_scoring/09_calibration.ipynb #36cad143
+# %% ../../nbs/04_scoring/09_calibration.ipynb #de73d653
 @stored
 @dataclass(frozen=True)
 class Calibration:
@@ -24,10 +24,11 @@ class Calibration:
 
     slope: float = 1.0
     shift: float = 0.0
+    floor: float = -np.inf  # 0 for a number that was never negative in training
 
     def apply(self, margin: Floats) -> Floats:
         """The corrected margins."""
-        return self.slope * margin + self.shift
+        return np.asarray(np.maximum(self.slope * margin + self.shift, self.floor))
 
 
 def calibrate(margin: Floats, outcome: Outcome, *, dated: bool) -> tuple[Calibration, list[Finding]]:

@@ -60,7 +60,7 @@ class Learner:
             )
         return link(margin, self.classes)
 
-# %% ../../nbs/04_scoring/07_learner.ipynb #9970ddc8
+# %% ../../nbs/04_scoring/07_learner.ipynb #3091ae4c
 @dataclass(frozen=True)
 class Plan:
     """What the search settled on, which can be grown on any rows."""
@@ -75,27 +75,25 @@ class Plan:
 
     def grow(self, bench: Bench, deadline: float = math.inf) -> Learner:
         """Fit the plan on all the rows of a bench."""
-        costs, members = [trial.rounds * trial.seconds for _, trial in self.members], []
-        for at, (weight, trial) in enumerate(self.members):
-            wanted, seconds = (
-                math.ceil(2.4 * trial.rounds),
-                (deadline - time.monotonic()) * (costs[at] + 1e-9) / (sum(costs[at:]) + 1e-9),
-            )
-            rounds = int(np.clip(seconds / (1.2 * trial.seconds + 1e-9), 1, wanted))
-            rate = min(trial.rate / 2 * wanted / rounds, 0.5)
-            members.append(
-                (
-                    weight,
-                    bench.grow(
-                        trial.settings,
-                        self.pairs,
-                        rate=rate,
-                        rounds=rounds,
-                        seed=self.seed + at,
-                        deadline=deadline,
-                    )[0],
+        members: list[tuple[float, Trees]] = []
+        for at, (weight, trial) in enumerate(sorted(self.members, key=lambda member: -member[0])):
+            wanted = math.ceil(2.4 * trial.rounds)
+            rounds = int(np.clip((deadline - time.monotonic()) / (1.3 * trial.seconds + 1e-9), 1, wanted))
+            if not members or 3 * rounds >= wanted:
+                rate = min(trial.rate / 2 * wanted / rounds, 0.5)
+                trees, _ = bench.grow(
+                    trial.settings,
+                    self.pairs,
+                    rate=rate,
+                    rounds=rounds,
+                    seed=self.seed + at,
+                    deadline=deadline,
                 )
-            )
+                members += [(weight, trees)] * (
+                    not members or trees.booster.num_boosted_rounds() >= 0.8 * rounds
+                )
+        scale = (1 - self.share) / sum(weight for weight, _ in members)
+        members = [(weight * scale, trees) for weight, trees in members]
         pairs = Pairs(self.pairs if any(trial.settings.get("pairs") for _, trial in self.members) else ())
         return Learner(
             bench.outcome.classes,
@@ -114,7 +112,7 @@ class Plan:
     def on_random_fold(
         self, columns: Columns, outcome: Outcome, deadline: float
     ) -> tuple[Ints, Floats] | None:
-        """A random fifth of the rows, and the leading member's predictions for them; None if time is short."""
+        """A random fifth of the rows and the leading member's predictions, or None if time is short."""
         rest, (_, trial) = np.flatnonzero(outcome.folds > 0), max(self.members, key=lambda member: member[0])
         fold = Fold(rest[:: len(rest) // 100_000 + 1], np.flatnonzero(outcome.folds == 0))
         if not (
@@ -136,7 +134,7 @@ def baseline_margins(benches: Sequence[Bench]) -> Floats:
     """Each bench's baseline on its validation rows."""
     return np.concatenate([bench.baseline.margin(bench.check[0]) for bench in benches if bench.check])
 
-# %% ../../nbs/04_scoring/07_learner.ipynb #90500d89
+# %% ../../nbs/04_scoring/07_learner.ipynb #6e76c89d
 @dataclass(frozen=True)
 class Fitted:
     """A learner, and what the models that chose it predicted for the validation rows."""
@@ -181,6 +179,8 @@ def fit_learner(
         weights = 0.9 * weights + 0.1 * (np.arange(len(weights)) == 1)
     margin = np.tensordot(weights, margins, 1)
     calibration, calibrated = calibrate(margin, checked, dated=dated)
+    if not outcome.classes and outcome.y.min() >= 0:
+        calibration = Calibration(floor=0)
     members = [
         (float(weight), trial)
         for weight, trial in zip(weights[-len(trials) :], trials, strict=True)

@@ -17,7 +17,7 @@ from ..core.metrics import Ranking
 from ..core.options import Options, require_between
 from ..core.state import stored
 
-# %% ../../nbs/04_scoring/10_policy.ipynb #13af564b
+# %% ../../nbs/04_scoring/10_policy.ipynb #81e03ae4
 @stored
 @dataclass(frozen=True)
 class Policy(Options):
@@ -69,9 +69,9 @@ def candidates(outcome: Outcome, scores: Floats, policy: Policy) -> dict[str, fl
         ] = cut_after(ranking, best)
     if policy.capacity is not None:
         last = int(flagged.searchsorted(policy.capacity * flagged[-1], "right")) - 1
-        lines[f"the lowest that flags at most {policy.capacity:.1%} of validation rows"] = cut_after(
-            ranking, last
-        )
+        lines[
+            f"the lowest that flags at most {policy.capacity:.1%} of the validation rows that reach the model"
+        ] = cut_after(ranking, last)
     if policy.precision is not None:
         enough = (
             np.arange(len(flagged)) >= np.sort(ranking.place)[min(9, len(scores) - 1)]

@@ -108,7 +108,7 @@ class Explanation(Result):
         ax.axhline(0, color=GREY, linestyle=":")
         return ax
 
-# %% ../../nbs/04_scoring/12_reasons.ipynb #4bb0c982
+# %% ../../nbs/04_scoring/12_reasons.ipynb #5e6f1741
 def top_reasons(pushes: Floats, raw: Mapping[str, Sequence[Any]], count: int) -> dict[str, list[str | None]]:
     """For each row, the `count` columns with the largest push above zero, as 'column = value'."""
     names, order = list(raw), np.argsort(-pushes, axis=1, kind="stable")
@@ -117,7 +117,12 @@ def top_reasons(pushes: Floats, raw: Mapping[str, Sequence[Any]], count: int) ->
         if place >= len(names) or pushes[row, order[row, place]] <= 0:
             return None
         name = names[order[row, place]]
-        text = "" if is_null(value := raw[name][row]) else tidy(value)[:60]
+        value = raw[name][row]
+        text = (
+            ""
+            if is_null(value)
+            else tidy(float(f"{value:.7g}") if isinstance(value, float) and value % 1 else value)[:60]
+        )
         return f"{name} = {text}" if text else f"{name} is missing"
 
     return {
