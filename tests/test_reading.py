@@ -97,6 +97,7 @@ SAVED = {
     "empty ends left off": text().replace(",\n", "\n"),
     "one extra separator": text().replace("-13\n", "-13,\n"),
     "units": text().replace("opened\n", "opened\n,,,EUR,pieces,\n"),
+    "dashes for units": text().replace("opened\n", "opened\n,,,-,-,\n"),
     "code fence": f"```csv\n{text()}```\n",
     "blank rows": text().replace("\n", "\n\n") + ",,,,,\n",
     "blank columns": "".join(f",{line},,\n" for line in text().splitlines()),

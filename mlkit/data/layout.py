@@ -130,13 +130,13 @@ def without_total(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     message = f"The last row is labelled {quote(label)} but is not the sum of any column, so it is kept."
     return table, [Finding("total_row", "warning", None, message)]
 
-# %% ../../nbs/01_data/07_layout.ipynb #4a7881ea
+# %% ../../nbs/01_data/07_layout.ipynb #81ca5caf
 def without_units(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     """The table without its row of units, if it begins with one."""
     first = table.iloc[0].dropna() if len(table) > 2 and table.columns.is_unique else pd.Series()
-    if first.empty or not is_names(first.tolist()):
+    words = [cell for cell in first if not Spelling().means_missing(cell)]
+    if first.empty or not is_names(words):
         return table, []
-    words = not all(map(Spelling().means_missing, first))
     dashes = len(first) < table.shape[1] and (first == "-").all()
     kinds = (likely_type(first_values(table[name].iloc[1:100], Spelling())) for name in first.index)
     if not (words or dashes) or "text" in kinds or table.shape[1] == 1:
