@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['unimportant', 'redundant', 'Selection', 'select_columns']
 
-# %% ../../nbs/03_features/18_selection.ipynb #f8b3d522
+# %% ../../nbs/03_features/18_selection.ipynb #95f6075f
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ..core.columns import Columns, Floats, Outcome
 from ..core.display import BLUE, GREY, Result, Section, bars, canvas
@@ -45,7 +46,7 @@ def redundant(correlations: pd.DataFrame, max_correlation: float) -> dict[str, s
             dropped.setdefault(other, f"it is correlated at {rho:.2f} with {quote(name)}, which matters more")
     return dropped
 
-# %% ../../nbs/03_features/18_selection.ipynb #47fb9fcf
+# %% ../../nbs/03_features/18_selection.ipynb #40e31965
 @stored
 @dataclass(frozen=True, repr=False)
 class Selection(Result):
@@ -113,12 +114,11 @@ def select_columns(
     dropped |= {
         name: why for name, why in redundant(correlations, max_correlation).items() if name not in keep
     }
+    real = (importance.share >= 0.005) | (
+        importance.rise > -ndtri(0.5 / max(len(importance), 4)) * importance.error
+    )
     closest = correlations.abs().drop(columns=list(dropped), errors="ignore").max(axis=1)
-    promising = [
-        n
-        for n in importance.index
-        if n in dropped and importance.share[n] >= 0.005 and closest.get(n, 0) < 0.95
-    ]
+    promising = [n for n in importance.index if n in dropped and real[n] and closest.get(n, 0) < 0.95]
     waiting = promising + [name for name in importance.index if name in dropped and name not in promising]
 
     def without(back: int) -> Floats:
