@@ -94,7 +94,7 @@ def suspects(skills: Mapping[str, float], outcome: Outcome) -> list[Finding]:
             findings.append(Finding("suspect", "warning", name, message))
     return findings
 
-# %% ../../nbs/01_data/21_audit.ipynb #9d55eadf
+# %% ../../nbs/01_data/21_audit.ipynb #a9440621
 @stored
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
@@ -137,7 +137,7 @@ class Audit(Result):
         )
         return bars(ax, table.skill, [{"kept": BLUE, "suspect": GREY}.get(v, ORANGE) for v in table.verdict])
 
-
+# %% ../../nbs/01_data/21_audit.ipynb #34fc3fa0
 def audit_columns(
     columns: Columns,
     outcome: Outcome,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['USES', 'Rule', 'as_rules', 'inputs_of', 'written_out', 'rule_features', 'RuleSet']
 
-# %% ../../nbs/03_features/06_rules.ipynb #4abe5353
+# %% ../../nbs/03_features/06_rules.ipynb #c9869059
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -35,7 +35,7 @@ def share_known(delays: Floats, ages: Floats) -> tuple[Floats, Floats]:
     earlier = 1 - arrived / np.maximum(comparable, arrived + 1)  # one lone row must not zero the curve
     return days, np.r_[np.cumprod(earlier[:0:-1])[::-1], 1.0]
 
-# %% ../../nbs/02_framing/02_maturity.ipynb #253544f5
+# %% ../../nbs/02_framing/02_maturity.ipynb #7a60970a
 @stored
 @dataclass(frozen=True, repr=False, eq=False)
 class Maturity(Result):
@@ -79,7 +79,7 @@ class Maturity(Result):
         ax.legend(frameon=False, loc="lower right")
         return ax
 
-
+# %% ../../nbs/02_framing/02_maturity.ipynb #d1c6d78b
 @dataclass(frozen=True)
 class Delays:
     """For each row, in days: its age, and how long its label took (NaN if none has come)."""

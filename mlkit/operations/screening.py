@@ -32,7 +32,7 @@ from ..features.selection import Selection, select_columns
 from ..framing.availability import Availability
 from .study import Study
 
-# %% ../../nbs/06_operations/02_screening.ipynb #332531dc
+# %% ../../nbs/06_operations/02_screening.ipynb #77d65ed7
 @dataclass(frozen=True, repr=False)
 class Screened:
     """The columns that survive, for every row of a study."""
@@ -113,10 +113,9 @@ def screen(
         ]
         selection = select_columns(made, split.outcome, keep=keep, seed=seed, **options)
         out |= set(selection.dropped)
-        findings += [
-            Finding("not_selected", "info", name, f"{quote(name)} is left out: {why}.")
-            for name, why in selection.dropped.items()
-        ]
+        for name, why in selection.dropped.items():
+            fate = "is used only through a rule or a formula" if name in read else "is left out"
+            findings.append(Finding("not_selected", "info", name, f"{quote(name)} {fate}: {why}."))
     needed, hide = set(columns) - (out - set(read)), tuple(sorted(out & set(read)))
     steps = Chain([*study.steps.steps, *[Hide(hide)] * bool(hide)])
     return Screened(
