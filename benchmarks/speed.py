@@ -53,7 +53,7 @@ def one_row(folder):
             mlkit.train(rows[:20_000], target, **options),
             rows.drop(columns=target).iloc[0].to_dict(),
         )
-        encoded = model.learner.pairs.apply(
+        encoded = model.learner.extras.apply(
             model.learner.encoding.apply(model.schema.conform(row).columns)
         ).numbers
         bare = sum(

@@ -11,6 +11,7 @@ import mlkit
 from mlkit.core.columns import Outcome
 from mlkit.scoring import tuning
 from mlkit.scoring.policy import choose_threshold
+from mlkit.scoring.reasons import margin_parts
 
 
 @pytest.fixture(scope="module", params=["bad", "loss"])
@@ -152,3 +153,25 @@ def test_out_of_fold_scores_know_nothing_of_their_own_row():
         scores.isna().tolist() == table.y.isna().tolist()
         and mlkit.evaluate(table.y[1:], scores[1:]).score < 0.57
     )
+
+
+def smooth_table(task):
+    """Simulated rows with little noise and two large codes, so that every kind of member is tried."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(5_000, 4))).add_prefix("x")
+    first, second = rng.integers(0, 12, (2, 5_000))
+    y = np.sin(table.x0 + table.x1 - table.x2) * 2 + first % 3 * (second % 2) * 2
+    y = {"regression": y, "binary": y > 1, "multiclass": np.digitize(y, [0, 2])}[task]
+    return table.assign(a=[f"a{n}" for n in first], b=[f"b{n}" for n in second], y=y)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_a_blend_with_a_network_adds_up_and_survives_saving(task, tmp_path):
+    table = smooth_table(task)
+    mlkit.train(table, "y", task=task).save(tmp_path / "m")
+    model, rows = mlkit.load(tmp_path / "m"), table[:40]
+    assert model.learner.network and {"joints", "offset"} <= set(model.tuning.to_frame())
+    columns = model.schema.conform(rows).columns
+    parts = margin_parts(model.learner, columns, list(columns)).sum(axis=2)
+    assert np.allclose(parts, model.learner.margin(model.learner.encoding.apply(columns)), atol=1e-5)
+    assert model.decide(rows.iloc[7].to_dict()).iloc[0, 0] == model.decide(rows).iloc[7, 0]

@@ -53,7 +53,7 @@ class Text:
     values: Sequence[str]
     standard: Callable[[Any], str] = str  # gives two spellings of one label the same form
 
-# %% ../../nbs/00_core/04_columns.ipynb #31fef56e
+# %% ../../nbs/00_core/04_columns.ipynb #b98e2645
 @dataclass(frozen=True, eq=False)
 class Columns(Mapping[str, Floats | Dates | Category | Text]):
     """A table as steps see it: a matrix of numbers, and the other kinds of column by name."""
@@ -75,6 +75,15 @@ class Columns(Mapping[str, Floats | Dates | Category | Text]):
         dates = {name: column[rows] for name, column in self.dates.items()}
         texts = {name: replace(text, codes=text.codes[rows]) for name, text in self.texts.items()}
         return Columns(self.names, self.numbers[rows], categories, dates, texts)
+
+    def pieces(self, width: int) -> list["Columns"]:
+        """The rows in runs that fit the processor's cache once they have grown to `width` columns."""
+        size = max(500, 400_000 // (width + 20))
+        return (
+            [self]
+            if self.rows <= size
+            else [self.take(slice(at, at + size)) for at in range(0, self.rows, size)]
+        )
 
     def only(self, names: Collection[str]) -> "Columns":
         """Some of the columns."""

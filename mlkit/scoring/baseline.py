@@ -19,7 +19,7 @@ from ..core.state import stored
 from ..core.steps import Chain
 from ..features.readiness import readiness
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #25ab7ee2
+# %% ../../nbs/04_scoring/00_baseline.ipynb #56273fb3
 @stored
 @dataclass(frozen=True, eq=False)
 class Baseline:
@@ -32,7 +32,14 @@ class Baseline:
 
     def margin(self, columns: Columns) -> Floats:
         """The weighted sum for each row."""
-        exact = self.steps.apply(columns).numbers @ self.coefficients
+        blocks = [
+            self.weighted_sum(self.steps.apply(part).numbers) for part in columns.pieces(len(self.names))
+        ]
+        return np.concatenate(blocks)
+
+    def weighted_sum(self, ready: Floats) -> Floats:
+        """The same, for rows that have been through the steps."""
+        exact = ready @ self.coefficients
         # The last bits of a matrix product depend on the batch's size. A score must not.
         return np.asarray(exact.astype(np.float32) + self.intercept)
 
