@@ -14,12 +14,13 @@ def lines(key: str) -> list[str]:
     return cfg[key].strip().splitlines()
 
 
+extras = {name: lines(f"{name}_requirements") for name in ("serve", "dask", "examples")}
 setup(
     author=cfg["author"],
     license_expression=cfg["license"],
     keywords=cfg["keywords"].split(),
     install_requires=lines("requirements"),
-    extras_require={"dev": lines("dev_requirements")},
+    extras_require=extras | {"dev": sum(extras.values(), lines("dev_requirements"))},
     entry_points={
         "console_scripts": lines("console_scripts"),
         "nbdev": ["mlkit = mlkit._modidx:d"],

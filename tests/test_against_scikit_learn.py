@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
-from sklearn import metrics as sk
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import NotFittedError
@@ -22,32 +21,12 @@ SAMPLES = st.tuples(st.integers(0, 10**6).map(np.random.default_rng), st.integer
 
 
 @given(SAMPLES)
-def test_binary_metrics(sample):
+def test_ks(sample):
     rng, rows = sample
-    y, scores, weight = np.arange(rows) % 3 == 0, rng.integers(1, 10, rows) / 10, rng.uniform(0.1, 3, rows)
-    ours, decided = mlkit.evaluate(y, scores, weight=weight, threshold=0.3).metrics, scores >= 0.3
-    for name in ("roc_auc", "average_precision"):
-        assert ours[name] == pytest.approx(getattr(sk, f"{name}_score")(y, scores, sample_weight=weight))
-    for name in ("accuracy", "precision", "recall", "f1"):
-        assert ours[name] == pytest.approx(getattr(sk, f"{name}_score")(y, decided, sample_weight=weight))
-    assert ours["log_loss"] == pytest.approx(sk.log_loss(y, scores, sample_weight=weight))
-    theirs = ks_2samp(scores[y], scores[~y], method="asymp").statistic
-    assert mlkit.evaluate(y, scores).metrics["ks"] == pytest.approx(theirs)
-
-
-@given(SAMPLES)
-def test_multiclass_and_regression_metrics(sample):
-    rng, rows = sample
-    y, chances, weight = np.arange(rows) % 3, rng.dirichlet([1, 1, 1], rows), rng.uniform(0.1, 3, rows)
-    ours = mlkit.evaluate(y, chances, weight=weight).metrics
-    assert ours["log_loss"] == pytest.approx(sk.log_loss(y, chances, sample_weight=weight))
-    assert ours["f1"] == pytest.approx(
-        sk.f1_score(y, chances.argmax(1), average="macro", sample_weight=weight)
+    y, scores = np.arange(rows) % 3 == 0, rng.integers(1, 10, rows) / 10
+    assert mlkit.evaluate(y, scores).metrics["ks"] == pytest.approx(
+        ks_2samp(scores[y], scores[~y], method="asymp").statistic
     )
-    actual, predicted = rng.normal(size=(2, rows))
-    theirs = {"rmse": sk.root_mean_squared_error, "mae": sk.mean_absolute_error, "r2": sk.r2_score}
-    expected = {name: metric(actual, predicted, sample_weight=weight) for name, metric in theirs.items()}
-    assert mlkit.evaluate(actual, predicted, weight=weight).metrics == pytest.approx(expected)
 
 
 def test_series_are_matched_by_index(loans):

@@ -170,7 +170,12 @@ def test_a_blend_with_a_network_adds_up_and_survives_saving(task, tmp_path):
     table = smooth_table(task)
     mlkit.train(table, "y", task=task).save(tmp_path / "m")
     model, rows = mlkit.load(tmp_path / "m"), table[:40]
-    assert model.learner.network and {"joints", "offset"} <= set(model.tuning.to_frame())
+    trials = model.tuning.to_frame()
+    assert (
+        model.learner.network
+        and "joints" in trials
+        and trials.loss[trials.offset.notna()].max() < 2 * trials.loss[0]
+    )
     columns = model.schema.conform(rows).columns
     parts = margin_parts(model.learner, columns, list(columns)).sum(axis=2)
     assert np.allclose(parts, model.learner.margin(model.learner.encoding.apply(columns)), atol=1e-5)

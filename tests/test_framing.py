@@ -87,7 +87,7 @@ def test_the_same_gate_applies_when_scoring(framed):
     )
     assert (
         decided.decision.isna().equals(~ELIGIBLE)
-        and framed.predict(shouted).tolist() == decided.decision.tolist()
+        and framed.predict(shouted).tolist() == decided.decision.to_numpy(object, na_value=None).tolist()
     )
     assert framed.decide(shouted[~ELIGIBLE].iloc[0].to_dict()).rule[0] == decided.rule[~ELIGIBLE].iloc[0]
 

@@ -15,7 +15,7 @@ import pandas as pd
 from .display import Result, Section
 from .state import stored
 
-# %% ../../nbs/00_core/02_findings.ipynb #68aab783
+# %% ../../nbs/00_core/02_findings.ipynb #a2be2389
 @stored
 @dataclass(frozen=True)
 class Finding:
@@ -25,8 +25,9 @@ class Finding:
     severity: Literal["warning", "info"]
     column: str | None
     message: str
+    count: int = 0  # of the rows or values that the message speaks of, where that can be added up
 
-# %% ../../nbs/00_core/02_findings.ipynb #92ee8f74
+# %% ../../nbs/00_core/02_findings.ipynb #d51fd194
 class Findings(Result):
     """The findings of one piece of work, warnings first."""
 
@@ -50,7 +51,9 @@ class Findings(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """One row a finding."""
-        return pd.DataFrame(map(astuple, self), columns=["code", "severity", "column", "message"])
+        return pd.DataFrame(
+            (astuple(found)[:4] for found in self), columns=["code", "severity", "column", "message"]
+        )
 
     def sections(self) -> list[Section]:
         if not self:

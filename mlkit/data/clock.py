@@ -6,7 +6,7 @@
 __all__ = ['UNITS', 'YEAR_2010', 'PARTS', 'NOT_THE_EVENT', 'DATE_NAME', 'Clock', 'part_numbers', 'clock_of', 'part_columns',
            'is_date', 'all_clocks', 'could_be_the_time', 'agreement', 'choose_clock', 'find_clock']
 
-# %% ../../nbs/01_data/16_clock.ipynb #7a3b5e9c
+# %% ../../nbs/01_data/16_clock.ipynb #545bf62d
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,10 +21,10 @@ from ..core.findings import Finding
 from ..core.options import require_among
 from .dates import MONTHS, dates_from_numbers
 from .levels import tidy
-from .tables import find_columns
+from .tables import Notes, find_columns
 from .values import Spelling, distinct, to_dates, to_numbers
 
-# %% ../../nbs/01_data/16_clock.ipynb #2e84bad6
+# %% ../../nbs/01_data/16_clock.ipynb #db0e6a8d
 UNITS = {"day": 1, "week": 7, "month": 30.4, "quarter": 91.3, "year": 365.25}
 
 
@@ -45,6 +45,10 @@ class Clock:
         """A tick as people read it."""
         return str(np.datetime64(int(tick), "s").astype("M8[D]")) if self.dated else f"{tick:g}"
 
+    def period(self) -> str:
+        """The time that the rows span, in words."""
+        return f"from {self.show(float(np.nanmin(self.ticks)))} to {self.show(float(np.nanmax(self.ticks)))}"
+
     def take(self, rows: Ints) -> "Clock":
         """The clock of some of the rows."""
         return Clock(self.columns, self.ticks[rows], self.dated)
@@ -62,7 +66,7 @@ class Clock:
         of_day, names = pd.factorize(spans.astype(str).str[:10])
         return np.r_[of_day, len(names)][codes], [*names, *["(undated)"] * bool((codes < 0).any())]
 
-# %% ../../nbs/01_data/16_clock.ipynb #7f49833c
+# %% ../../nbs/01_data/16_clock.ipynb #d060685e
 YEAR_2010, PARTS = 1_262_304_000, ("year", "month", "day", "hour", "minute")
 
 
@@ -80,9 +84,10 @@ def clock_of(table: pd.DataFrame, columns: Sequence[Any]) -> Clock:
         parts = dict(zip(PARTS, (part_numbers(table[part]) for part in columns), strict=False))
         dates = pd.to_datetime(pd.DataFrame({"day": 1, **parts}), errors="coerce")
         return Clock(tuple(columns), seconds(dates.to_numpy()))
+    spelling = Spelling(dayfirst=Notes.of(table).spelling(name).dayfirst)
     numbers = to_numbers(column, name, Spelling()) if column.dtype.kind != "M" else None
     if numbers is None or numbers.strays is not None:
-        parsed = to_dates(column, name, Spelling())
+        parsed = to_dates(column, name, spelling)
         if parsed.strays is not None:
             raise DataError(parsed.complaint(column, name))
         return Clock(tuple(columns), seconds(parsed.values))

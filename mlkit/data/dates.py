@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MONTH_NAMES', 'MONTHS', 'WEEKDAY', 'FIELD', 'BETWEEN', 'TIME', 'DATE', 'ISO', 'DAY', 'year_month_day', 'parse_date',
-           'day_order', 'seconds_from_digits', 'dates_from_numbers']
+           'proven_order', 'day_order', 'seconds_from_digits', 'dates_from_numbers']
 
 # %% ../../nbs/01_data/02_dates.ipynb #25ea14d4
 import re
@@ -62,17 +62,23 @@ def parse_date(text: str, dayfirst: bool = False) -> datetime | None:
     except ValueError:
         return None
 
-# %% ../../nbs/01_data/02_dates.ipynb #3eaf5638
+# %% ../../nbs/01_data/02_dates.ipynb #83f8cd4f
+def proven_order(texts: Iterable[str]) -> bool | None:
+    """Whether the day comes first, if one of the values can be read in only one way."""
+    for text in texts:
+        if not ISO.match(text) and (parse_date(text, True) is None) != (
+            late := parse_date(text, False) is None
+        ):
+            return late
+    return None
+
+
 def day_order(texts: Iterable[str], name: str, *, hint: bool | None = None) -> bool | None:
     """Whether the day comes first, or None if it makes no difference. Raises if it could be either."""
-    unclear = None
-    for text in texts:
-        if not ISO.match(text):
-            day_first, month_first = parse_date(text, True), parse_date(text, False)
-            if (day_first is None) != (month_first is None):
-                return month_first is None
-            if day_first != month_first:
-                unclear = unclear or text
+    texts = [text for text in texts if not ISO.match(text)]
+    if (proven := proven_order(texts)) is not None:
+        return proven
+    unclear = next((text for text in texts if parse_date(text, True) != parse_date(text, False)), None)
     if unclear is None:
         return None
     if hint is None:

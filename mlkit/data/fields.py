@@ -56,7 +56,7 @@ class Field:
         decimal, missing = request.decimal or self.spelling.decimal, self.spelling.missing + request.missing
         return replace(self.spelling, decimal=decimal, dayfirst=dayfirst, missing=missing)
 
-# %% ../../nbs/01_data/12_fields.ipynb #ee631e23
+# %% ../../nbs/01_data/12_fields.ipynb #f6c34f2f
 def read_category(field: Field, values: Values, spelling: Spelling, findings: list[Finding]) -> Category:
     """A request's column as codes of the training levels."""
     positions, uniques = distinct(values)
@@ -82,7 +82,7 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
             f"In {quote(field.name)}, {counted(rows, 'row')} matched a level only after mending case or "
             "spacing."
         )
-        findings.append(Finding("respelled", "info", field.name, message))
+        findings.append(Finding("respelled", "info", field.name, message, rows))
     if rows := int((column.codes == OTHER).sum()):
         unseen = dict.fromkeys(
             tidy(value) for value, code in zip(uniques, codes, strict=True) if code == OTHER
@@ -93,7 +93,9 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
             f"{quote(field.name)} has {counted(rows, 'row')} with a level that training saw rarely or "
             f"never: {listing(unseen, most=3)}."
         )
-        findings.append(Finding("unseen_level", "warning" if surprising else "info", field.name, message))
+        findings.append(
+            Finding("unseen_level", "warning" if surprising else "info", field.name, message, rows)
+        )
     return column
 
 # %% ../../nbs/01_data/12_fields.ipynb #63d4cf92
@@ -104,7 +106,7 @@ def read_text(field: Field, values: Values, spelling: Spelling) -> Text:
     gaps = [not text or text.casefold() in spelling.missing for text in texts]
     return Text(np.where(gaps, MISSING, np.arange(len(texts)))[positions], texts, field.index.standard)
 
-# %% ../../nbs/01_data/12_fields.ipynb #671f08ac
+# %% ../../nbs/01_data/12_fields.ipynb #924b7c12
 def accepted(field: Field, values: Values, parsed: Parsed, findings: list[Finding]) -> Any:
     """The parsed values, if none was a stray."""
     if parsed.strays is not None:
@@ -114,7 +116,7 @@ def accepted(field: Field, values: Values, parsed: Parsed, findings: list[Findin
             f"In {quote(field.name)}, {counted(parsed.coerced, 'value')} had to be converted to a "
             f"{field.role} or to missing."
         )
-        findings.append(Finding("coerced", "info", field.name, message))
+        findings.append(Finding("coerced", "info", field.name, message, parsed.coerced))
     return parsed.values
 
 
@@ -149,7 +151,7 @@ def read_number(field: Field, values: Values, spelling: Spelling, findings: list
                 f"In {quote(field.name)}, {counted(rows, 'value')} declared missing or impossible became "
                 "missing."
             )
-            findings.append(Finding("declared_missing", "info", field.name, message))
+            findings.append(Finding("declared_missing", "info", field.name, message, rows))
         numbers = np.where(void, np.nan, numbers)
     return np.where(np.isinf(numbers), numbers, numbers.clip(*field.caps)) if field.caps else numbers
 

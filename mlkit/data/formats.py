@@ -4,15 +4,18 @@
 
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'MAX_UNPACKED', 'MAX_SHEET_CELLS', 'DAMAGED', 'unpacking_limit', 'require_within',
-           'require_sane_sheets', 'read_workbook', 'contents', 'unpacked', 'read_json', 'open_table', 'read_cells']
+           'require_sane_sheets', 'read_workbook', 'contents', 'unpacked', 'read_json', 'open_table', 'naming',
+           'as_cells', 'read_cells']
 
-# %% ../../nbs/01_data/09_formats.ipynb #c74af2a5
+# %% ../../nbs/01_data/09_formats.ipynb #714fcf85
 import gzip
 import io
 import json
 import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
@@ -114,7 +117,7 @@ def read_json(text: bytes) -> pd.DataFrame:
         raise DataError('Each row must be a JSON object, such as {"age": 34}.')
     return as_table(rows)
 
-# %% ../../nbs/01_data/09_formats.ipynb #f56f6d50
+# %% ../../nbs/01_data/09_formats.ipynb #b98b4ca3
 DAMAGED = (
     OSError,
     EOFError,
@@ -145,6 +148,31 @@ def open_table(
     return read_delimited(text, separator=separator, header=layout["header"]), findings
 
 
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Turn any failure to read a file into one error that names it."""
+    try:
+        yield
+    except (DataError, *DAMAGED) as error:
+        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
+        raise DataError(f"Cannot read {str(path)!r}. {reason}.") from error
+
+
+def as_cells(found: Sheet | pd.DataFrame, findings: list[Finding], header: int | None) -> pd.DataFrame:
+    """What a reader found, as a table with notes on it."""
+    unsure = isinstance(found, Sheet) and found.separator == ";"
+    if isinstance(found, Sheet):
+        if header is None:
+            require_names(found.names)
+        found, left_out = found.to_table()
+        findings = findings + left_out
+    table = as_table(found)
+    if table.shape[1] > MAX_COLUMNS:
+        raise DataError(f"It has {table.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    spelling = Spelling(table_mark(table) or (UNSURE if unsure else None))
+    return Notes(tuple(findings), spelling, untyped=True).attach(table)
+
+
 def read_cells(
     path: FilePath,
     *,
@@ -154,22 +182,6 @@ def read_cells(
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """The table in a file, with its text left as text."""
-    try:
-        table, findings = open_table(
-            Path(path).expanduser(), encoding=encoding, separator=separator, header=header, sheet=sheet
-        )
-        unsure = isinstance(table, Sheet) and table.separator == ";"
-        if isinstance(table, Sheet):
-            if header is None:
-                require_names(table.names)
-            table, left_out = table.to_table()
-            findings += left_out
-        table = as_table(table)
-        if table.shape[1] > MAX_COLUMNS:
-            raise DataError(f"It has {table.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}.")
-    except (DataError, *DAMAGED) as error:
-        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
-        raise DataError(f"Cannot read {str(path)!r}. {reason}.") from error
-    return Notes(
-        tuple(findings), Spelling(table_mark(table) or (UNSURE if unsure else None)), untyped=True
-    ).attach(table)
+    with naming(path):
+        how: dict[str, Any] = {"encoding": encoding, "separator": separator, "header": header, "sheet": sheet}
+        return as_cells(*open_table(Path(path).expanduser(), **how), header)

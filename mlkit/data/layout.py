@@ -95,7 +95,7 @@ def count_notes(rows: Sequence[Row], width: int) -> int:
             start = at
     return len(rows) - start
 
-# %% ../../nbs/01_data/07_layout.ipynb #c48f8bf9
+# %% ../../nbs/01_data/07_layout.ipynb #24a30784
 TOTAL = re.compile(r"(?:grand )?totals?\b|(?:sum|summe|gesamt|all|合计|合計):?$", re.I)
 
 
@@ -108,22 +108,24 @@ def total_label(table: pd.DataFrame) -> str | None:
     return None
 
 
-def adds_up(table: pd.DataFrame) -> bool:
-    """Whether the last row is, in some column, the sum of those above it."""
+def adds_up(table: pd.DataFrame, whole: bool = True) -> bool:
+    """Whether the last row is, in some column, the sum of those above it; or of a chunk, at least that."""
     for _, column in table.items():
         for spelling in (Spelling("."), Spelling(",")):
             if (last := number_of(column.iloc[-1], spelling)) and last == last:
                 above = np.array([number_of(cell, spelling) for cell in column.iloc[:-1]], dtype=float)
-                if np.isclose(np.nansum(above), last, rtol=0.005):
+                if np.isclose(total := np.nansum(above), last, rtol=0.005) or (
+                    not whole and last > total > 0
+                ):
                     return True
     return False
 
 
-def without_total(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
+def without_total(table: pd.DataFrame, *, whole: bool = True) -> tuple[pd.DataFrame, list[Finding]]:
     """The table without its row of totals, if it ends in one."""
     if (label := total_label(table)) is None:
         return table, []
-    if adds_up(table) or table.iloc[-1].count() == 1:  # formulas that were never calculated are blank
+    if adds_up(table, whole) or table.iloc[-1].count() == 1:  # formulas that were never calculated are blank
         return table.iloc[:-1], [
             Finding("total_row", "info", None, f"The last row, {quote(label)}, is a total and is left out.")
         ]
@@ -144,7 +146,7 @@ def without_units(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     message = f"The line under the header ({listing(first)}) is taken for units, and is left out."
     return table.iloc[1:].reset_index(drop=True), [Finding("units_row", "warning", None, message)]
 
-# %% ../../nbs/01_data/07_layout.ipynb #ce3deb39
+# %% ../../nbs/01_data/07_layout.ipynb #b88d02f5
 @dataclass(frozen=True)
 class Sheet:
     """A header, the cells under it, and the rows that were found around them."""
@@ -155,6 +157,8 @@ class Sheet:
     below: Sequence[Row] = ()
     separator: str = ""
     findings: Sequence[Finding] = ()
+    first: bool = True  # of the chunks of a large file
+    last: bool = True
 
     def to_table(self) -> tuple[pd.DataFrame, list[Finding]]:
         """The cells under their names, and findings on all that was left out."""
@@ -163,8 +167,8 @@ class Sheet:
         table = self.cells.iloc[:, used].set_axis([names[at] or f"Unnamed: {at}" for at in used], axis=1)
         if len(used) > 1 and table.iloc[:, 0].hasnans:
             table = table.dropna(how="all").reset_index(drop=True)
-        table, units = without_units(table)
-        table, findings = without_total(table)
+        table, units = without_units(table) if self.first else (table, [])
+        table, findings = without_total(table, whole=self.first) if self.last else (table, [])
         for side, rows in (("above", self.above), ("below", self.below)):
             if lines := sum(bool(filled(row)) for row in rows):
                 message = f"Left out: {counted(lines, 'line')} of text {side} the table."

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['PARTS', 'date_parts', 'DateParts', 'Dummies', 'TopLevels']
 
-# %% ../../nbs/03_features/00_encoding.ipynb #846733f8
+# %% ../../nbs/03_features/00_encoding.ipynb #c3d9a6f0
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -16,7 +17,7 @@ from ..core.columns import MISSING, OTHER, Category, Columns, Dates, Floats, Int
 from ..core.state import stored
 from ..core.steps import Step
 
-# %% ../../nbs/03_features/00_encoding.ipynb #d09c92e3
+# %% ../../nbs/03_features/00_encoding.ipynb #d82b72bf
 PARTS = {"days": 0, "weekday": 14, "hour": 2, "day of year": 700}  # the days of data that each needs
 
 
@@ -33,6 +34,8 @@ def date_parts(dates: Dates) -> Floats:
 class DateParts(Step):
     """Replace each date by the parts of it that can be learned from."""
 
+    clock: str = ""  # the date that orders the rows, whose newest tenth is one moment to a classifier
+    latest_: float = math.inf
     kept_: Mapping[str, Ints] = field(default_factory=dict)
     origins_: tuple[tuple[str, ...], ...] = ()
     names_: tuple[str, ...] = ()
@@ -41,6 +44,8 @@ class DateParts(Step):
         kept = {}
         for name, dates in columns.dates.items():
             parts = date_parts(dates[~np.isnat(dates)])
+            if name == self.clock and len(parts) and outcome.classes:
+                self.latest_ = float(np.floor(np.quantile(parts[:, 0], 0.9)))
             spread = np.ptp(parts, axis=0) if len(parts) else np.zeros(len(PARTS))
             useful = (spread > 0) & (spread[0] >= list(PARTS.values()))
             kept[name] = np.flatnonzero(useful | (np.arange(len(PARTS)) == 0))
@@ -50,6 +55,9 @@ class DateParts(Step):
 
     def apply(self, columns: Columns) -> Columns:
         blocks = [date_parts(columns.dates[name])[:, kept] for name, kept in self.kept_.items()]
+        for name, block in zip(self.kept_, blocks, strict=True):
+            if name == self.clock:  # or the luck of the last few days would be carried forward for ever
+                np.minimum(block[:, 0], self.latest_, out=block[:, 0])
         return Columns(columns.names, columns.numbers, columns.categories, {}, columns.texts).extended(
             self.names_, blocks
         )

@@ -22,10 +22,10 @@ from .encoding import DateParts, Dummies
 from .target_encoding import TargetEncoder
 from .text import Words
 
-# %% ../../nbs/03_features/17_importance.ipynb #b44746ff
-def encoding() -> Chain:
+# %% ../../nbs/03_features/17_importance.ipynb #c89e8808
+def encoding(*, exempt: tuple[str, ...] = (), clock: str = "") -> Chain:
     """The steps that every model's input goes through."""
-    return Chain([Words(), TargetEncoder(), DateParts(), Dummies()])
+    return Chain([Words(), TargetEncoder(exempt=exempt), DateParts(clock), Dummies()])
 
 
 def objective(outcome: Outcome) -> dict[str, Any]:

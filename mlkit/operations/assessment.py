@@ -6,7 +6,7 @@
 __all__ = ['name_rows', 'standard_slices', 'scored', 'assess', 'assess_baseline', 'assess_rules', 'shift_findings',
            'split_findings']
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #bee9fb33
+# %% ../../nbs/06_operations/03_assessment.ipynb #e86d8113
 import math
 from dataclasses import replace
 
@@ -16,22 +16,22 @@ from ..core.columns import Columns, Floats, Ints
 from ..core.display import figure
 from ..core.findings import Finding
 from ..data.copies import group_codes
+from ..data.fingerprints import digest
 from ..data.splits import Split
 from ..evaluation.evaluation import Evaluation
 from ..evaluation.rule_review import RuleReview, review
-from ..evaluation.slices import Scored, Slicing, slicing
+from ..evaluation.scored import Scored
+from ..evaluation.slices import Slicing, slicing
 from .study import Study
 from ..scoring.assumptions import BaselineReport, report_on
 from ..scoring.intervals import Ranges
 from ..scoring.learner import Fitted
+from ..scoring.policy import Policy
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #164e2cad
+# %% ../../nbs/06_operations/03_assessment.ipynb #4c93f0bc
 def name_rows(study: Study, rows: Ints, kind: str) -> str:
     """Words for the rows that an evaluation was made on."""
-    if study.clock is None:
-        return f"{kind} rows"
-    first, last = (study.clock.show(float(end(study.clock.ticks[rows]))) for end in (np.nanmin, np.nanmax))
-    return f"{kind} rows from {first} to {last}"
+    return f"{kind} rows {study.clock.take(rows).period()}" if study.clock else f"{kind} rows"
 
 
 def standard_slices(study: Study, split: Split, rows: Ints) -> dict[str, Slicing]:
@@ -49,7 +49,7 @@ def standard_slices(study: Study, split: Split, rows: Ints) -> dict[str, Slicing
     return by
 
 
-def scored(study: Study, rows: Ints, predicted: Floats, threshold: float | None) -> Scored:
+def scored(study: Study, rows: Ints, predicted: Floats, threshold: float | None, policy: Policy) -> Scored:
     """Predictions for some rows of a study, with their true outcomes."""
     return Scored(
         study.outcome.take(rows),
@@ -57,15 +57,18 @@ def scored(study: Study, rows: Ints, predicted: Floats, threshold: float | None)
         study.target,
         threshold,
         None if study.groups is None else study.groups[rows],
+        policy.beta,
+        policy.costs,
     )
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #08b75458
+# %% ../../nbs/06_operations/03_assessment.ipynb #a1ee959a
 def assess(
     study: Study,
     split: Split,
     fitted: Fitted,
     columns: Columns,
     threshold: float | None,
+    policy: Policy,
     *,
     ranges: Ranges | None = None,
     deadline: float = math.inf,
@@ -77,21 +80,19 @@ def assess(
     else:
         rows, predicted, baseline = split.fit[fitted.rows], fitted.predicted, fitted.baseline
         source = f"{name_rows(study, rows, 'validation')}, which also chose the model"
-    evaluation = scored(study, rows, predicted, threshold).evaluation(
-        baseline, source, standard_slices(study, split, rows)
+    evaluation = replace(scored(study, rows, predicted, threshold, policy), ranges=ranges).evaluation(
+        standard_slices(study, split, rows),
+        baseline=baseline,
+        source=source,
+        fingerprint=digest(study.hashes[rows]),
     )
-    if ranges:
-        evaluation = replace(
-            evaluation,
-            metrics={**evaluation.metrics, "coverage": ranges.coverage(study.outcome.take(rows), predicted)},
-        )
     if not (
         study.clock
         and len(split.holdout)
         and (mixed := fitted.plan.on_random_fold(columns.take(split.fit), split.outcome, deadline))
     ):
         return evaluation
-    in_time = scored(study, split.fit[mixed[0]], mixed[1], threshold).measure()
+    in_time = scored(study, split.fit[mixed[0]], mixed[1], threshold, policy).measure()
     return replace(
         evaluation,
         slices={"time": {"in time": in_time.brief(), "out of time": evaluation.brief()}, **evaluation.slices},

@@ -6,7 +6,7 @@
 __all__ = ['NO_LABEL', 'NO_WEIGHT', 'TOO_YOUNG', 'Study', 'survivors', 'removal_findings', 'frame_target', 'honest_dates',
            'feature_names', 'in_both', 'with_dates', 'prepare']
 
-# %% ../../nbs/06_operations/01_study.ipynb #a2b8dae2
+# %% ../../nbs/06_operations/01_study.ipynb #75e8985e
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,6 +22,7 @@ from ..core.steps import Chain
 from ..data.clock import Clock, all_clocks, could_be_the_time, find_clock
 from ..data.copies import find_copies, group_codes, join_groups
 from ..data.dates import DAY
+from ..data.fingerprints import Hashes, digest, row_hashes
 from ..data.formulas import Formulas
 from ..data.leaks import date_leaks, gives_away
 from ..data.splits import MIN_ROWS, Split, period, split_rows
@@ -34,7 +35,7 @@ from ..framing.target import Target, learn_target, read_weights
 from .inputs import Inputs, gather_inputs
 from ..scoring.recipe import Recipe
 
-# %% ../../nbs/06_operations/01_study.ipynb #65aa2d27
+# %% ../../nbs/06_operations/01_study.ipynb #a7e0daea
 @dataclass(frozen=True, repr=False)
 class Study:
     """A typed table of candidate features, and all else that is known of its rows."""
@@ -59,6 +60,8 @@ class Study:
     maturity: Maturity | None
     window: float | None  # of the labels, in days
     findings: list[Finding]
+    hashes: Hashes  # of the rows that are used
+    fingerprint: str  # of the whole typed table
 
     @property
     def ungated(self) -> Flags:
@@ -72,9 +75,15 @@ class Study:
             "weight": self.inputs.weight,
             "group": self.inputs.group,
         }
-        return names | {
-            n: getattr(self, n) for n in ("brief", "eligibility", "rules", "waterfall", "maturity", "window")
-        }
+        spelling = Notes.of(self.inputs.table).spelling(self.clock.columns[0] if self.clock else None)
+        return (
+            names
+            | {"dayfirst": spelling.dayfirst}
+            | {
+                n: getattr(self, n)
+                for n in ("brief", "eligibility", "rules", "waterfall", "maturity", "window")
+            }
+        )
 
     def split(self, seed: int = 0) -> Split:
         """Give each row its job."""
@@ -226,7 +235,7 @@ def with_dates(features: pd.DataFrame, clock: Clock | None) -> pd.DataFrame:
         features[clock.name] = (clock.ticks * 1_000).round().astype("M8[ms]").astype("M8[us]")
     return features
 
-# %% ../../nbs/06_operations/01_study.ipynb #729e2b23
+# %% ../../nbs/06_operations/01_study.ipynb #328a8187
 def prepare(
     data: Any,
     target: Any,
@@ -254,6 +263,7 @@ def prepare(
     if known := present(tested, [inputs.target, *inputs.label_date]):
         raise OptionError(f"A rule or an exclusion reads {listing(known)}, which new rows will not have.")
 
+    hashes = row_hashes(table)
     gate = Formulas.learn(table, brief.eligibility) if brief.eligibility else None
     removals = exclusions_met(gate, table) if gate else {}
     goal, y, findings = frame_target(
@@ -316,4 +326,5 @@ def prepare(
         replace(inputs, table=table, holdout=holdout), features, hidden, goal, outcome, recorded[rows],
         clock, dates, groups, twins, brief, recipe, steps, gate, ruleset, fired, waterfall, maturity, window,
         findings=[*findings, *removal_findings(waterfall, goal.name, window), *timed, *read, *warned],
+        hashes=hashes[rows], fingerprint=digest(hashes),
     )  # fmt: skip

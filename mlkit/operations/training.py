@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['deadline_in', 'train', 'fit', 'finish']
 
-# %% ../../nbs/06_operations/04_training.ipynb #fc77e506
+# %% ../../nbs/06_operations/04_training.ipynb #7050b0fd
 import math
 from dataclasses import replace
 from numbers import Real
@@ -15,17 +15,22 @@ from typing import Any
 from ..core.errors import OptionError, quote
 from ..core.options import require_whole
 from ..data.splits import Split
+from ..evaluation.reference import Reference
+from ..evaluation.seen import Seen
 from ..features.derived import Derive
 from .assessment import assess, assess_baseline, assess_rules, shift_findings, split_findings
+from .cluster import Stages, refitted, sample_of
 from .model import Model
+from .partitions import is_dask
 from .screening import Screened, catalogue, screen
 from .study import Study, prepare
+from .trained import Generation, call_of
 from ..scoring.intervals import Ranges
 from ..scoring.learner import Fitted, fit_learner
 from ..scoring.policy import Policy, choose_threshold
 from ..scoring.reasons import importance_of
 
-# %% ../../nbs/06_operations/04_training.ipynb #99684b39
+# %% ../../nbs/06_operations/04_training.ipynb #59266db0
 def deadline_in(budget: float | None) -> float:
     """The moment by which fitting must end, leaving a little of the budget for the evaluation."""
     if budget is not None and not (isinstance(budget, Real) and budget > 0):
@@ -34,7 +39,7 @@ def deadline_in(budget: float | None) -> float:
 
 
 def train(
-    data: Any,  # a table or a path
+    data: Any,  # a table, a path or a Dask DataFrame
     target: Any,  # the column to predict, or its values
     *,
     task: str = "auto",  # "binary", "multiclass" or "regression"
@@ -54,6 +59,7 @@ def train(
     policy: Any = None,  # a Policy: costs, capacity. Each of the three may be a dict or a TOML file
 ) -> Model:
     """Train a model on a raw table, and evaluate it on rows that it has not seen."""
+    call = call_of(train, "mlkit.train", locals())
     deadline, policy = deadline_in(budget), Policy.of(policy)
     require_whole("seed", seed, least=0)
     roles = {
@@ -64,22 +70,33 @@ def train(
         "keep": keep,
         "holdout": holdout,
     }
+    data, spread = (
+        sample_of(data, [target, weight, group], holdout, recipe, budget, seed)
+        if is_dask(data)
+        else (data, None)
+    )
     study = prepare(
         data, target, task=task, positive=positive, rules=rules, brief=brief, recipe=recipe, **roles
     )
     split = study.split(seed)
     screened = screen(study, split, select, seed=seed)
     fitted = fit(study, split, screened, seed=seed, deadline=deadline)
-    return finish(study, split, screened, fitted, policy, deadline=deadline)
+    model = finish(study, split, screened, fitted, policy, deadline=deadline, call=call)
+    return refitted(spread, Stages(study, split, screened, fitted), model) if spread else model
 
-# %% ../../nbs/06_operations/04_training.ipynb #c23fc513
+# %% ../../nbs/06_operations/04_training.ipynb #b149d660
 def fit(
     study: Study, split: Split, screened: Screened, *, seed: int = 0, deadline: float = math.inf
 ) -> Fitted:
     """Fit the learner on the training and validation rows."""
     known, dated = screened.columns.take(split.fit), study.clock is not None
     refits = 1 + (study.recipe.refit + 0.3 * dated) * bool(len(split.holdout))  # 0.3 for the in-time score
-    how: dict[str, Any] = {"dated": dated, "seed": seed, "deadline": deadline, "refits": refits}
+    how: dict[str, Any] = {
+        "clock": str(study.clock.name) if study.clock else "",
+        "seed": seed,
+        "deadline": deadline,
+        "refits": refits,
+    }
     return fit_learner(known, split.outcome, split.folds, study.recipe, steps=screened.steps, **how)
 
 
@@ -91,23 +108,25 @@ def finish(
     policy: Policy,
     *,
     deadline: float = math.inf,
+    call: str = "",  # for the record
 ) -> Model:
     """Choose the threshold or the ranges, score the holdout once, and refit if the recipe asks."""
-    columns, learner, validation = (
-        screened.columns,
-        fitted.learner,
-        study.outcome.take(split.fit[fitted.rows]),
-    )
+    columns, learner, learned = screened.columns, fitted.learner, split
+    validation = study.outcome.take(split.fit[fitted.rows])
     threshold, decided = choose_threshold(validation, fitted.predicted, policy)
     ranges = None if study.outcome.classes else Ranges.of(validation, fitted.predicted, policy.coverage)
-    evaluation = assess(study, split, fitted, columns, threshold, ranges=ranges, deadline=deadline)
+    evaluation = assess(study, split, fitted, columns, threshold, policy, ranges=ranges, deadline=deadline)
     if study.recipe.refit and len(split.holdout):
-        everything = replace(study, inputs=replace(study.inputs, holdout=0)).split(fitted.plan.seed)
-        learner = fitted.plan.fit(columns.take(everything.fit), everything.outcome, deadline)
-
-    sample = columns.take(split.fit[:: len(split.fit) // 2_000 + 1])
+        learned = replace(study, inputs=replace(study.inputs, holdout=0)).split(fitted.plan.seed)
+        learner = fitted.plan.fit(columns.take(learned.fit), learned.outcome, deadline)
+    known, clock = columns.take(learned.fit), study.clock and study.clock.take(learned.fit)
+    sample = known.take(slice(None, None, known.rows // 2_000 + 1))
     derived = [name for step in screened.steps.steps if isinstance(step, Derive) for name in step.expressions]
-    shares = importance_of(learner, sample, list(sample))
+    held = split.holdout[study.ungated[split.holdout]][-50_000:]
+    unseen_scores = fitted.learner.predict(columns.take(held)) if len(held) else fitted.predicted
+    reference = Reference.of(learner, known, clock, unseen_scores)
+    shares = reference.importance()
+    seen = Seen.of(known, learned.outcome.folds, clock)
     findings = [*screened.findings, *shift_findings(study, split, evaluation), *fitted.findings, *decided]
     return Model(
         screened.schema,
@@ -129,5 +148,7 @@ def finish(
         rule_review=assess_rules(study, split, fitted, columns, threshold),
         recipe=replace(study.recipe, catalog=None),
         seed=fitted.plan.seed,
+        lineage=(Generation(call, known.rows, study.fingerprint, seen, clock.period() if clock else ""),),
+        reference=reference,
         **study.record(),
     )

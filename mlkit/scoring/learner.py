@@ -63,7 +63,7 @@ class Learner:
             )
         return link(np.concatenate(margins), self.classes)
 
-# %% ../../nbs/04_scoring/08_learner.ipynb #9b83d05e
+# %% ../../nbs/04_scoring/08_learner.ipynb #f0a35852
 @dataclass(frozen=True)
 class Plan:
     """What the search settled on, which can be grown on any rows."""
@@ -75,6 +75,7 @@ class Plan:
     share: float
     calibration: Calibration
     seed: int
+    clock: str
 
     @property
     def boosted(self) -> list[tuple[float, Trial]]:
@@ -135,7 +136,7 @@ class Plan:
 
     def fit(self, columns: Columns, outcome: Outcome, deadline: float = math.inf) -> Learner:
         """Fit the plan on any rows."""
-        return self.grow(Bench.of(columns, outcome, None, self.steps, self.recipe), deadline)
+        return self.grow(Bench.of(columns, outcome, None, self.steps, self.recipe, self.clock), deadline)
 
     def on_random_fold(
         self, columns: Columns, outcome: Outcome, deadline: float
@@ -149,7 +150,7 @@ class Plan:
             and time.monotonic() + 2 * trial.rounds * trial.seconds < deadline
         ):
             return None
-        bench = Bench.of(columns, outcome, fold, self.steps, self.recipe)
+        bench = Bench.of(columns, outcome, fold, self.steps, self.recipe, self.clock)
         margin = run_trial(
             trial.settings, [bench], self.strongest, rate=trial.rate, seed=self.seed, deadline=deadline
         ).margin
@@ -162,7 +163,7 @@ def baseline_margins(benches: Sequence[Bench]) -> Floats:
     """Each bench's baseline on its validation rows."""
     return np.concatenate([bench.linear[1] for bench in benches])
 
-# %% ../../nbs/04_scoring/08_learner.ipynb #6000b669
+# %% ../../nbs/04_scoring/08_learner.ipynb #d1fb0452
 @dataclass(frozen=True)
 class Fitted:
     """A learner, and what the models that chose it predicted for the validation rows."""
@@ -188,7 +189,7 @@ def fit_learner(
     recipe: Recipe | None = None,
     *,
     steps: Chain | None = None,  # to run before the encoding; by default, the recipe's
-    dated: bool = False,  # the folds follow time
+    clock: str = "",  # the name of the column that the folds follow, if they follow time
     seed: int = 0,
     deadline: float = math.inf,  # on `time.monotonic`'s clock
     refits: float = 1,  # how many final fits to leave time for, this one included
@@ -197,8 +198,8 @@ def fit_learner(
     recipe, rows = recipe or Recipe(), np.concatenate([fold.validation for fold in folds])
     steps, checked = steps or recipe.feature_steps(), outcome.take(rows)
     loss = loss_by(recipe.metric, checked)
-    whole, *benches = (Bench.of(columns, outcome, fold, steps, recipe) for fold in (None, *folds))
-    search = Search(benches, loss, 2 * learning_rate(columns.rows), dated, seed)
+    whole, *benches = (Bench.of(columns, outcome, fold, steps, recipe, clock) for fold in (None, *folds))
+    search = Search(benches, loss, 2 * learning_rate(columns.rows), bool(clock), seed)
     findings = search.run(recipe.trials, recipe.search, deadline=deadline, refits=refits)
     trials, linear = [*search.defaults, *search.tuned], baseline_margins(benches)
     margins = [*[linear] * (not recipe.monotone), *(trial.margin for trial in trials)]
@@ -211,7 +212,7 @@ def fit_learner(
     ):  # keep a little of the trees, for what validation did not show
         weights = 0.9 * weights + 0.1 * (np.arange(len(weights)) == 1)
     margin = np.tensordot(weights, margins, 1)
-    calibration, calibrated = calibrate(margin, checked, dated=dated)
+    calibration, calibrated = calibrate(margin, checked, dated=bool(clock))
     if not outcome.classes and outcome.y.min() >= 0:
         calibration = Calibration(floor=0)
     members = [
@@ -227,6 +228,7 @@ def fit_learner(
         0.0 if recipe.monotone else float(weights[0]),
         calibration,
         seed,
+        clock,
     )
     learner = plan.grow(whole, time.monotonic() + (deadline - time.monotonic()) / refits)
     predicted, baseline = link(calibration.apply(margin), outcome.classes), link(linear, outcome.classes)

@@ -100,7 +100,9 @@ def fit_network(
     seed: int = 0,
     deadline: float = math.inf,
 ) -> tuple[Network, int]:
-    """The network after `epochs` passes, or after the best one for the rows in `check`; and which that was."""
+    """The network after `epochs` passes, or after the best one for the rows in `check`;
+    and which that was.
+    """
     lowest, best = math.inf, 0
     with threadpool_limits(1, "blas"):  # the matrices are too small to share among cores
         for epoch, network in enumerate(islice(epochs_of(ready, outcome, seed), epochs), 1):

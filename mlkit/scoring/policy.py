@@ -17,7 +17,7 @@ from ..core.metrics import Ranking
 from ..core.options import Options, require_between
 from ..core.state import stored
 
-# %% ../../nbs/04_scoring/11_policy.ipynb #81e03ae4
+# %% ../../nbs/04_scoring/11_policy.ipynb #01f05fe2
 @stored
 @dataclass(frozen=True)
 class Policy(Options):
@@ -42,48 +42,47 @@ class Policy(Options):
         if ("threshold" in given and len(given) > 1) or {"beta", "miss_cost"} <= set(given):
             raise OptionError(f"{listing(given)} would each set the threshold. Give only one way.")
 
+    @property
+    def costs(self) -> tuple[float, float] | None:
+        """Of a false alarm and of a miss, if they were given."""
+        return (self.false_alarm_cost, self.miss_cost) if self.false_alarm_cost and self.miss_cost else None
+
     def given(self) -> list[str]:
         """The options that bear on the threshold."""
         return [name for name, value in vars(self).items() if value is not None and name != "coverage"]
 
 
-def cut_after(ranking: Ranking, last: int) -> float:
-    """A short number that flags the scores down to position `last`, and none below."""
-    high, low = np.r_[1.0, ranking.scores, 0.0][last + 1 : last + 3]
+def cut_after(cuts: Floats, last: int) -> float:
+    """A short number that flags the falling scores in `cuts` down to position `last`, and none below."""
+    high, low = np.r_[1.0, cuts, 0.0][last + 1 : last + 3]
     rounded = (float(f"{(high + low) / 2:.{digits}g}") for digits in range(3, 17))
     return next((line for line in rounded if low < line <= high), float(high))
 
 
 def candidates(outcome: Outcome, scores: Floats, policy: Policy) -> dict[str, float]:
     """The threshold that each of a policy's aims asks for."""
-    ranking, lines = Ranking.of(outcome, scores), {}
-    flagged, rare = (ranking.events + ranking.others).cumsum(), 0 < outcome.mean()[0] < 0.2
-    if policy.miss_cost and policy.false_alarm_cost:
-        lines["set by the costs of the two errors"] = policy.false_alarm_cost / (
-            policy.false_alarm_cost + policy.miss_cost
-        )
+    ranking, cuts, lines = Ranking.of(outcome, scores), np.unique(scores)[::-1], {}
+    caught = ranking.events.reaching(cuts)
+    flagged, rare = caught + ranking.others.reaching(cuts), 0 < outcome.mean()[0] < 0.2
+    if policy.costs:
+        lines["set by the costs of the two errors"] = policy.costs[0] / sum(policy.costs)
     if beta := policy.beta or (rare and not policy.given()):
-        best = int((ranking.events.cumsum() / (flagged + beta**2 * ranking.events.sum())).argmax())
-        lines[
-            f"the best for F{beta:g} on validation rows{'' if policy.beta else ', as the event is rare'}"
-        ] = cut_after(ranking, best)
+        why = f"the best for F{beta:g} on validation rows{'' if policy.beta else ', as the event is rare'}"
+        lines[why] = cut_after(cuts, int((caught / (flagged + beta**2 * ranking.events.total)).argmax()))
     if policy.capacity is not None:
-        last = int(flagged.searchsorted(policy.capacity * flagged[-1], "right")) - 1
-        lines[
+        why = (
             f"the lowest that flags at most {policy.capacity:.1%} of the validation rows that reach the model"
-        ] = cut_after(ranking, last)
+        )
+        lines[why] = cut_after(cuts, int(flagged.searchsorted(policy.capacity * flagged[-1], "right")) - 1)
     if policy.precision is not None:
-        enough = (
-            np.arange(len(flagged)) >= np.sort(ranking.place)[min(9, len(scores) - 1)]
-        )  # ten rows, so not a fluke
-        if not len(reached := np.flatnonzero(enough & (ranking.precision() >= policy.precision))):
+        enough = cuts <= np.sort(scores)[-min(10, len(scores))]  # ten rows, so not a fluke
+        if not len(reached := np.flatnonzero(enough & (caught / flagged >= policy.precision))):
             raise OptionError(
                 f"No threshold reaches a precision of {policy.precision:g} on validation rows; the best is "
-                f"{ranking.precision()[enough].max():.2f}."
+                f"{(caught / flagged)[enough].max():.2f}."
             )
-        lines[f"the lowest with a precision of {policy.precision:g} on validation rows"] = cut_after(
-            ranking, int(reached[-1])
-        )
+        why = f"the lowest with a precision of {policy.precision:g} on validation rows"
+        lines[why] = cut_after(cuts, int(reached[-1]))
     return lines
 
 

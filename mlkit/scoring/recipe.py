@@ -24,7 +24,7 @@ from ..features.history import History
 from ..features.rules import Rule, rule_features
 from ..features.text import Words
 
-# %% ../../nbs/04_scoring/04_recipe.ipynb #20d608ea
+# %% ../../nbs/04_scoring/04_recipe.ipynb #86c226ea
 STEPS: dict[str, Any] = {"Bins": Bins, "Cross": Cross, "Calendar": Calendar, "Words": Words}
 
 
@@ -58,12 +58,14 @@ class Recipe(Options):
     trials: int | None = None  # settings to try; by default three to seven, or as many as a budget allows
     search: str = "staged"  # how to tune beyond the default settings; or "random"
     refit: bool = False  # after the evaluation, fit again on all the rows
+    sample: int = 200_000  # of a Dask DataFrame, the rows on which all but the final trees are settled
     n_jobs: int | None = None  # XGBoost's threads; None or -1 uses every core
     device: str = "cpu"  # passed on to XGBoost for training, such as "cuda"
 
     def __post_init__(self) -> None:
         require_whole("trials", 1 if self.trials is None else self.trials, least=1)
         require_whole("n_jobs", 1 if self.n_jobs in (None, -1) else self.n_jobs, least=1)
+        require_whole("sample", self.sample, least=100)
         require_among("search", self.search, ["staged", "random"])
         require_among("device", str(self.device).partition(":")[0], ["cpu", "cuda", "gpu"])
         for sign in self.monotone.values() if isinstance(self.monotone, Mapping) else [self.monotone]:

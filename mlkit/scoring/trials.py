@@ -10,7 +10,7 @@ import math
 import time
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -65,7 +65,7 @@ class Strongest:
         pairs, joints = (any(one.get(view) for one in settings) for view in ("pairs", "joints"))
         return Chain([Pairs(self.numbers if pairs else ()), *([Joints(self.codes)] if joints else [])])
 
-# %% ../../nbs/04_scoring/05_trials.ipynb #c6dfbe26
+# %% ../../nbs/04_scoring/05_trials.ipynb #9b82bc8b
 @dataclass(frozen=True)
 class Bench:
     """Encoded training rows and their baseline, and perhaps validation rows, ready for growing trees."""
@@ -80,12 +80,11 @@ class Bench:
     views: dict[Any, tuple[Grower, Any]] = field(default_factory=dict)
 
     @staticmethod
-    def of(columns: Columns, outcome: Outcome, fold: Fold | None, first: Chain, recipe: Recipe) -> "Bench":
+    def of(
+        columns: Columns, outcome: Outcome, fold: Fold | None, first: Chain, recipe: Recipe, clock: str = ""
+    ) -> "Bench":
         """Run the `first` steps and the encoding on a fold, or on all the rows."""
-        usual = [
-            replace(step, exempt=tuple(recipe.monotone)) if isinstance(step, TargetEncoder) else step
-            for step in encoding().steps
-        ]
+        usual = encoding(exempt=tuple(recipe.monotone), clock=clock).steps
         steps, known = Chain([*deepcopy(first.steps), *usual]), outcome.take(fold.train) if fold else outcome
         with threadpool_limits(1, "blas"):  # idle BLAS threads spin, and would take XGBoost's cores
             train = steps.fit_apply(columns.take(fold.train) if fold else columns, known)
