@@ -63,7 +63,7 @@ class Node:
             return f"{self.operation}({', '.join(shown)})"
         return f"({f' {self.operation} '.join(shown)})" if shown[1:] else f"({self.operation} {shown[0]})"
 
-# %% ../../nbs/00_core/10_expressions.ipynb #899f8fb6
+# %% ../../nbs/00_core/10_expressions.ipynb #7c169abe
 def constant(node: ast.expr) -> Constant:
     """The number or text that a node spells."""
     match node:
@@ -87,7 +87,7 @@ def comparison(left: Node, operator: ast.cmpop, right: ast.expr, depth: int) -> 
             raise SyntaxError("'in' needs a list, and 'is' needs None")
     return Node("not", (test,)) if isinstance(operator, ast.NotIn | ast.IsNot) else test
 
-
+# %% ../../nbs/00_core/10_expressions.ipynb #becf5575
 def translate(node: ast.expr, depth: int = 0) -> Node:
     """Python's tree as ours. Raises SyntaxError for all that the language lacks."""
     if (depth := depth + 1) > MAX_DEPTH:

@@ -40,19 +40,15 @@ def replacing(path: FilePath) -> Iterator[Path]:
             shutil.copymode(target, draft)
         draft.replace(target)
 
-# %% ../../nbs/00_core/07_files.ipynb #b9148d1d
+# %% ../../nbs/00_core/07_files.ipynb #8f33b523
 def require_writable(out: FilePath, inputs: Sequence[Any]) -> None:
     """Raise if writing to `out` would fail, or would destroy one of some inputs."""
     path = Path(out).expanduser()
     if path.is_dir() or not path.resolve().parent.is_dir():
-        raise OptionError(
-            f"Cannot write {str(out)!r}: "
-            f"{'it is a folder' if path.is_dir() else 'its folder does not exist'}."
-        )
-    for source in (
-        Path(one).expanduser() for one in inputs if isinstance(one, str | os.PathLike) and os.path.exists(one)
-    ):
-        if (path.exists() and path.samefile(source)) or (
-            path.suffix == ".parquet" and source.resolve() in path.resolve().parents
-        ):
+        reason = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise OptionError(f"Cannot write {str(out)!r}: {reason}.")
+    files = [one for one in inputs if isinstance(one, str | os.PathLike) and os.path.exists(one)]
+    for source in (Path(one).expanduser() for one in files):
+        same = path.exists() and path.samefile(source)
+        if same or (path.suffix == ".parquet" and source.resolve() in path.resolve().parents):
             raise OptionError(f"{str(out)!r} is also an input, or inside one. Choose another name.")

@@ -27,17 +27,15 @@ class Finding:
     message: str
     count: int = 0  # of the rows or values that the message speaks of, where that can be added up
 
-# %% ../../nbs/00_core/02_findings.ipynb #d51fd194
+# %% ../../nbs/00_core/02_findings.ipynb #3e889a2c
 class Findings(Result):
     """The findings of one piece of work, warnings first."""
 
     def __init__(self, findings: Iterable[Finding] = ()) -> None:
-        self.items = tuple(
-            sorted(
-                dict.fromkeys(findings),
-                key=lambda found: (found.severity != "warning", found.code != "suspect"),
-            )
-        )
+        def rank(found: Finding) -> tuple[bool, bool]:
+            return found.severity != "warning", found.code != "suspect"
+
+        self.items = tuple(sorted(dict.fromkeys(findings), key=rank))
 
     def __iter__(self) -> Iterator[Finding]:
         return iter(self.items)

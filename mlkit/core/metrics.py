@@ -130,7 +130,7 @@ def mean_loss(outcome: Outcome, predicted: Floats) -> float:
     """The weighted mean of `losses`."""
     return float(np.average(losses(outcome, predicted), weights=outcome.weight))
 
-# %% ../../nbs/00_core/06_metrics.ipynb #a1104f2b
+# %% ../../nbs/00_core/06_metrics.ipynb #8b2fdacb
 def half_width(influence: Floats, groups: Ints | None, *, evidence: int) -> float:
     """Half of a 95% interval, from each row's influence; `evidence` caps the degrees of freedom."""
     if groups is not None:
@@ -153,7 +153,7 @@ def loss_interval(outcome: Outcome, predicted: Floats, groups: Ints | None = Non
     factor = float(np.exp(min(half_width(influence, groups, evidence=len(predicted)) / (mean or 1), 50)))
     return mean / factor, mean * factor
 
-
+# %% ../../nbs/00_core/06_metrics.ipynb #a2f61338
 def auc_influence(outcome: Outcome, scores: Floats, ranking: Ranking) -> Floats:
     """Each row's influence on the AUC."""
     order, influence = np.argsort(scores), np.empty(len(scores))

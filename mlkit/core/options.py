@@ -18,7 +18,7 @@ from typing import Any, Self
 from .errors import OptionError, listing, quote
 from .files import FilePath
 
-# %% ../../nbs/00_core/09_options.ipynb #dbdd7269
+# %% ../../nbs/00_core/09_options.ipynb #8e90a114
 def require_whole(name: str, value: object, *, least: int) -> None:
     """Raise unless an option is a whole number of at least `least`."""
     if not isinstance(value, Integral) or not least <= int(value) < 2**31:
@@ -38,13 +38,15 @@ def require_among(name: str, value: object, choices: Any) -> None:
         hint = f" Did you mean {quote(nearest[0])}?" if nearest else ""
         raise OptionError(f"{name} must be one of {listing(choices, most=16)}, not {quote(value)}.{hint}")
 
-
+# %% ../../nbs/00_core/09_options.ipynb #74a3b672
 def several(value: Any) -> tuple[Any, ...]:
     """One value or a list of them, as a tuple."""
+    if value is None:
+        return ()
     single = isinstance(value, str | Mapping) or not hasattr(value, "__iter__")
-    return () if value is None else (value,) if single else tuple(value)
+    return (value,) if single else tuple(value)
 
-# %% ../../nbs/00_core/09_options.ipynb #3b641e20
+# %% ../../nbs/00_core/09_options.ipynb #66884236
 def read_toml(path: FilePath) -> dict[str, Any]:
     """What a TOML file holds."""
     try:
@@ -60,7 +62,7 @@ def read_settings(path: FilePath) -> dict[str, Any]:
         require_among(f"A table of {Path(path).name}", table, ["brief", "recipe", "policy", "rules"])
     return settings
 
-
+# %% ../../nbs/00_core/09_options.ipynb #ca9036d8
 class Options:
     """Lets a dataclass of options be made from a dict or from a TOML file."""
 
@@ -76,12 +78,13 @@ class Options:
             return cls.from_toml(given)
         if isinstance(given, cls):
             return given
-        if not isinstance(given := {} if given is None else given, Mapping):
+        given = {} if given is None else given
+        if not isinstance(given, Mapping):
             raise OptionError(f"Expected a mlkit.{cls.__name__}, a dict or a path, not {quote(given)}.")
         known = {f.name: f for f in fields(cls) if not f.name.endswith("_")}  # type: ignore[arg-type]
         for name in given:
             require_among(f"An option of {cls.__name__}", name, known)
-        needed = [name for name, f in known.items() if f.default is MISSING is f.default_factory]
+        needed = [name for name, f in known.items() if f.default is MISSING and f.default_factory is MISSING]
         if lacking := [name for name in needed if name not in given]:
             raise OptionError(f"A {cls.__name__} needs {listing(lacking)}.")
         return cls(**given)

@@ -23,7 +23,7 @@ from .files import FilePath, replacing
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/00_core/08_pages.ipynb #bef067ae
+# %% ../../nbs/00_core/08_pages.ipynb #5e9b13ae
 @dataclass(frozen=True)
 class Picture:
     """Something to draw on a pair of axes, and what it shows in words."""
@@ -48,7 +48,7 @@ class Picture:
             f'<img class="{"wide" if self.size[0] > 6 else "half"}" alt="{escape(self.alt)}" src="{source}">'
         )
 
-
+# %% ../../nbs/00_core/08_pages.ipynb #7dddee1f
 @dataclass(frozen=True)
 class Heading:
     """The title of a part of a chapter."""
@@ -79,13 +79,13 @@ def block_html(block: Block) -> str:
     if isinstance(block, str):
         return as_html(block)
     rest = block.iloc[SHOWN:MOST]
-    more = f"And {len(block) - SHOWN:,} more rows" + (
-        f", of which {len(rest):,} are listed" if len(block) > MOST else ""
-    )
+    more = f"And {len(block) - SHOWN:,} more rows"
+    if len(block) > MOST:
+        more += f", of which {len(rest):,} are listed"
     folded = f"<details><summary>{more}</summary>{as_html(rest)}</details>" if len(rest) else ""
     return f'<div class="table">{as_html(block.iloc[:SHOWN])}{folded}</div>'
 
-# %% ../../nbs/00_core/08_pages.ipynb #a1f3dc7a
+# %% ../../nbs/00_core/08_pages.ipynb #d63e1116
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2833; max-width: 62rem; margin: 1.5rem auto;
   padding: 0 1rem }
@@ -98,21 +98,21 @@ header p, summary { color: #55626e; margin-top: .2rem }
 nav { columns: 16rem; margin-top: 1.5rem; font-size: .9rem } nav a { display: block; color: #0072b2 }
 .table { overflow-x: auto; margin: .6rem 0 }
 table { border-collapse: collapse; font-size: .85rem; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem .6rem; border-bottom: 1px solid #dde3e8; vertical-align: top; overflow-wrap:
-  break-word; max-width: 40rem }
+th, td { padding: .2rem .6rem; border-bottom: 1px solid #dde3e8; vertical-align: top;
+  overflow-wrap: break-word; max-width: 40rem }
 th { background: #f1f5f8 } tr, img { break-inside: avoid }
-img { max-width: 100%; vertical-align: top; margin-top: .6rem } .wide { width: 100% } .half { width: 49%
-  }
+img { max-width: 100%; vertical-align: top; margin-top: .6rem }
+.wide { width: 100% } .half { width: 49% }
 .tiles { display: flex; flex-wrap: wrap; gap: .6rem; margin: .8rem 0 }
-.tiles div { flex: 1 1 8rem; background: #f1f5f8; padding: .6rem .8rem; font-size: .85rem; border-
-  radius: 4px }
+.tiles div { flex: 1 1 8rem; background: #f1f5f8; padding: .6rem .8rem; font-size: .85rem;
+  border-radius: 4px }
 .tiles b { display: block; font-size: 1.5rem; color: #12344d }
 @media screen and (max-width: 40rem) { .half { width: 100% } }
-@media print { body { font-size: 10pt; margin: 0 } nav { display: none } table { font-size: 8pt } .table
-  { overflow: visible } }
+@media print { body { font-size: 10pt; margin: 0 } nav { display: none } table { font-size: 8pt }
+  .table { overflow: visible } }
 """
 
-
+# %% ../../nbs/00_core/08_pages.ipynb #d3f41e3c
 def page_html(title: str, subtitle: str, chapters: Mapping[str, Sequence[Block]]) -> str:
     """A whole page. The contents come after the first chapter, which is the summary."""
     names = [f"{at}. {escape(name)}" if at else escape(name) for at, name in enumerate(chapters)]

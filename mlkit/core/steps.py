@@ -67,7 +67,7 @@ class Chain(Step):
     def origins(self) -> dict[str, Sequence[str]]:
         return {name: sources for step in self.steps for name, sources in step.origins().items()}
 
-# %% ../../nbs/00_core/05_steps.ipynb #4d46c220
+# %% ../../nbs/00_core/05_steps.ipynb #b2e5a8c3
 def sharing(
     features: Sequence[str], sources: Sequence[str], origins: Mapping[str, Sequence[str]]
 ) -> csr_array:
@@ -76,9 +76,9 @@ def sharing(
 
     @cache
     def roots(name: str) -> frozenset[int]:
-        return frozenset(
-            [places[name]] if name in places else (at for part in origins.get(name, ()) for at in roots(part))
-        )
+        if name in places:
+            return frozenset([places[name]])
+        return frozenset(at for part in origins.get(name, ()) for at in roots(part))
 
     cells = [(1 / len(roots(name)), row, at) for row, name in enumerate(features) for at in roots(name)]
     shares, rows, columns = np.array(cells).reshape(-1, 3).T

@@ -15,7 +15,7 @@ from scipy import special
 from ..core.columns import Category, Columns, Floats, Ints, Outcome
 from ..core.metrics import totals
 
-# %% ../../nbs/01_data/23_association.ipynb #17f5bd59
+# %% ../../nbs/01_data/23_association.ipynb #8b094d11
 class Association(NamedTuple):
     """How strongly, and how surely, a column is related to the target."""
 
@@ -44,7 +44,7 @@ def anova(groups: Ints, x: Floats) -> Association:
     effect = max(share - (1 - share) * between / within, 0) ** 0.5
     return Association("ANOVA", f, float(special.fdtrc(between, within, f)), effect)
 
-
+# %% ../../nbs/01_data/23_association.ipynb #59071e48
 def chi_squared(first: Ints, second: Ints) -> Association:
     """Two categories."""
     width = int(second.max()) + 1
@@ -57,10 +57,11 @@ def chi_squared(first: Ints, second: Ints) -> Association:
     effect = (max(chi2 - freedom, 0) / len(first) / (min(table.shape) - 1)) ** 0.5
     return Association("chi-squared", chi2, float(special.chdtrc(freedom, chi2)), effect)
 
-# %% ../../nbs/01_data/23_association.ipynb #a8d3514a
+# %% ../../nbs/01_data/23_association.ipynb #0fe95835
 def associations(columns: Columns, outcome: Outcome) -> pd.DataFrame:
     """Each column's test against the target, largest effect first."""
-    labels, rows = outcome.y.astype(int) if outcome.classes else None, {}
+    labels = outcome.y.astype(int) if outcome.classes else None
+    rows = {}
     for name, values in columns.as_numbers().items():
         column, known = columns[name], ~np.isnan(values)
         if name in columns.categories or name in columns.texts:

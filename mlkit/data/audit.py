@@ -26,7 +26,7 @@ from .skill import bands, skill
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/01_data/22_audit.ipynb #8bed002c
+# %% ../../nbs/01_data/22_audit.ipynb #a74f8026
 def speaks(values: Floats, scaled: Floats) -> bool:
     """Whether a few rows' standardised targets stand apart from the usual, or follow their values."""
     ranks = np.sort(values).searchsorted(values)
@@ -44,13 +44,10 @@ def rare_faults(values: Mapping[str, Floats], outcome: Outcome) -> Iterator[Faul
         few = np.flatnonzero(~np.isnan(column) if np.isnan(usual) else column != usual)
         if len(few) <= 0.01 * len(column) and not (len(few) >= 3 and speaks(column[few], targets[few])):
             code, does = ("nearly_empty", "is filled") if np.isnan(usual) else ("nearly_constant", "differs")
-            yield Fault(
-                name,
-                code,
-                f"it {does} in only {counted(len(few), 'row')}, with no sign of a link to the target",
-            )
+            evidence = f"it {does} in only {counted(len(few), 'row')}, with no sign of a link to the target"
+            yield Fault(name, code, evidence)
 
-
+# %% ../../nbs/01_data/22_audit.ipynb #5ed2e486
 def duplicate_faults(
     values: Mapping[str, Floats], labels: Collection[str], keep: Collection[str]
 ) -> Iterator[Fault]:
@@ -64,21 +61,19 @@ def duplicate_faults(
         else:
             alike.append((name, column))
 
-# %% ../../nbs/01_data/22_audit.ipynb #36a41430
+# %% ../../nbs/01_data/22_audit.ipynb #3ad84929
 def alone(name: str, columns: Columns, values: Floats, outcome: Outcome) -> tuple[float, Fault | None]:
     """One column's skill, and the fault if it gives the target away."""
     column = columns[name]
     slots = column.slots() if isinstance(column, Category) else bands(values, outcome)
     strength, proof = skill(slots, outcome)[0], None
     if strength >= 0.5 and outcome.classes:
-        gap = tells_class(np.isnan(values).astype(int), outcome, MISSING_LINE)
-        proof = (
-            f"whether it is filled in {gap}"
-            if gap
-            else (told := tells_class(slots, outcome)) and f"alone it {told}"
-        )
-    elif strength >= 0.3 and not isinstance(column, Category):
-        proof = (told := gives_away(values, outcome)) and f"it {told}"
+        if told := tells_class(np.isnan(values).astype(int), outcome, MISSING_LINE):
+            proof = f"whether it is filled in {told}"
+        elif told := tells_class(slots, outcome):
+            proof = f"alone it {told}"
+    elif strength >= 0.3 and not isinstance(column, Category) and (told := gives_away(values, outcome)):
+        proof = f"it {told}"
     return strength, Fault(name, "leak", proof) if proof else None
 
 
@@ -94,7 +89,7 @@ def suspects(skills: Mapping[str, float], outcome: Outcome) -> list[Finding]:
             findings.append(Finding("suspect", "warning", name, message))
     return findings
 
-# %% ../../nbs/01_data/22_audit.ipynb #a9440621
+# %% ../../nbs/01_data/22_audit.ipynb #7fc7e8db
 @stored
 @dataclass(frozen=True, repr=False)
 class Audit(Result):
@@ -113,13 +108,9 @@ class Audit(Result):
         """A row a column, strongest first."""
         names = pd.Index({**self.skills, **self.left_out}, name="column")
         verdicts = dict.fromkeys(self.findings.columns("suspect"), "suspect") | dict(self.left_out)
-        table = pd.DataFrame(
-            {
-                "skill": [self.skills.get(n, np.nan) for n in names],
-                "verdict": [verdicts.get(n, "kept") for n in names],
-            },
-            names,
-        )
+        table = pd.DataFrame(index=names)
+        table["skill"] = [self.skills.get(name, np.nan) for name in names]
+        table["verdict"] = [verdicts.get(name, "kept") for name in names]
         return table.sort_values("skill", ascending=False, kind="stable")
 
     def sections(self) -> list[Section]:
@@ -137,7 +128,7 @@ class Audit(Result):
         )
         return bars(ax, table.skill, [{"kept": BLUE, "suspect": GREY}.get(v, ORANGE) for v in table.verdict])
 
-# %% ../../nbs/01_data/22_audit.ipynb #34fc3fa0
+# %% ../../nbs/01_data/22_audit.ipynb #b01c89fa
 def audit_columns(
     columns: Columns,
     outcome: Outcome,
@@ -156,11 +147,8 @@ def audit_columns(
 
     values = columns.as_numbers()
     names = note(rare_faults(values, outcome))
-    names = note(
-        duplicate_faults(
-            {name: values[name] for name in names if name not in columns.texts}, columns.categories, keep
-        )
-    )
+    comparable = {name: values[name] for name in names if name not in columns.texts}
+    names = note(duplicate_faults(comparable, columns.categories, keep))
     rows, sample = outcome.thinned(int(np.clip(1_000_000 // max(len(names), 1), 2_000, 10_000)))
     some = columns.take(rows)
     tested = {name: alone(name, some, values[name][rows], sample) for name in names}
@@ -184,6 +172,5 @@ def audit_columns(
         for name, fault in faults.items()
         if name not in keep or fault.code == "leak"
     ]
-    return Audit(
-        skills, {name: fault.code for name, fault in faults.items() if name not in keep}, tuple(findings)
-    )
+    left_out = {name: fault.code for name, fault in faults.items() if name not in keep}
+    return Audit(skills, left_out, tuple(findings))

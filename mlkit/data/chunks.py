@@ -30,7 +30,7 @@ from mlkit.data.delimited import (
 from .formats import as_cells, naming, read_cells, read_json
 from .layout import find_header
 
-# %% ../../nbs/01_data/26_chunks.ipynb #48199fa0
+# %% ../../nbs/01_data/26_chunks.ipynb #0422c841
 BLOCK, CELLS = 2**23, 2_000_000  # the characters of text, or the cells of Parquet, in a chunk
 
 
@@ -51,33 +51,29 @@ def blocks_of(file: IO[str], separator: str, size: int) -> Iterator[tuple[bytes,
             text, ahead = text + ahead, ""
         yield text.encode(), not ahead
 
-
+# %% ../../nbs/01_data/26_chunks.ipynb #e29f6e0c
 @contextmanager
 def counting_from(word: str, offset: int) -> Iterator[None]:
     """Renumber the 'Line 5' or 'row 5' of a chunk's error, so that it counts from the top of the file."""
+
+    def moved(found: re.Match[str]) -> str:
+        return f"{word} {int(found[1].replace(',', '')) + offset:,}"
+
     try:
         yield
     except DataError as error:
-        moved = re.sub(
-            rf"\b{word} (\d+(?:,\d\d\d)*)",
-            lambda n: f"{word} {int(n[1].replace(',', '')) + offset:,}",
-            str(error),
-            count=1,
-        )
-        raise DataError(moved) from None
+        raise DataError(re.sub(rf"\b{word} (\d+(?:,\d\d\d)*)", moved, str(error), count=1)) from None
 
-# %% ../../nbs/01_data/26_chunks.ipynb #6dd6ddcb
+# %% ../../nbs/01_data/26_chunks.ipynb #32fdaa98
 def text_chunks(
     file: IO[bytes], size: int, encoding: str | None, separator: str | None, header: int | None
 ) -> Iterator[pd.DataFrame]:
     """The chunks of delimited text or of JSON Lines."""
     pieces = iter(lambda: file.read(size) + file.readline(), b"")
     first = next(pieces)
-    telling = (
-        first
-        if encoding or not first.isascii()
-        else next((piece for piece in pieces if not piece.isascii()), first)
-    )
+    telling = first
+    if not encoding and first.isascii():
+        telling = next((piece for piece in pieces if not piece.isascii()), first)
     encoding, findings = find_encoding(telling, encoding)
     with decoding(encoding):
         top = first[:2_000_000].decode(encoding, "ignore").lstrip("\ufeff").encode()
@@ -91,19 +87,16 @@ def text_chunks(
             return
         separator = separator or find_separator(top)
         records, ends = top_records(top, separator)
-        at, lines = find_header(records, given=header), 0
+        at = find_header(records, given=header)
+        head, lines = top[: ends[at]], 0
         for number, (block, last) in enumerate(blocks_of(text, separator, size)):
-            with counting_from("Line", lines - len(top[: ends[at]].splitlines()) if number else 0):
-                sheet = read_delimited(
-                    top[: ends[at]] + block if number else block,
-                    separator=separator,
-                    header=at + 1,
-                    last=last,
-                )
+            with counting_from("Line", lines - len(head.splitlines()) if number else 0):
+                headed = head + block if number else block
+                sheet = read_delimited(headed, separator=separator, header=at + 1, last=last)
             yield as_cells(replace(sheet, first=not number, last=last), [] if number else findings, header)
             lines += block.count(b"\n") or block.count(b"\r")
 
-
+# %% ../../nbs/01_data/26_chunks.ipynb #af69b415
 def parquet_chunks(path: Path, cells: int) -> Iterator[pd.DataFrame]:
     """The chunks of a Parquet file, or of a folder of them."""
     import pyarrow.dataset
@@ -119,7 +112,7 @@ def parquet_chunks(path: Path, cells: int) -> Iterator[pd.DataFrame]:
                 table = batch.to_pandas()
                 yield as_cells(table.reset_index(drop=not any(table.index.names)).assign(**keys), [], None)
 
-
+# %% ../../nbs/01_data/26_chunks.ipynb #319f532e
 WHOLE_ONLY = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0|PAR1|(?:\xef\xbb\xbf)?\s*(?:\[\s*\{|\{\s*\n|<)")
 
 

@@ -97,7 +97,7 @@ def repairs(table: pd.DataFrame, cleaning: Cleaning) -> Iterator[tuple[str, Any,
     for name, (low, high) in cleaning.ranges("caps", table).items():
         yield "cap", name, table[name].astype(float).clip(low, high)
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #f28505a8
+# %% ../../nbs/01_data/11_cleaning.ipynb #7b824c45
 RECORD = ["row", "column", "action", "before", "after"]
 
 
@@ -131,11 +131,9 @@ class Cleaned(Result):
 
     def sections(self) -> list[Section]:
         headline = f"{counted(len(self.changes), 'change')}; {counted(len(self.table), 'row')} remain."
-        return [
-            headline,
-            *[self.to_frame()] * bool(len(self.changes)),
-            *(self.findings.sections() if self.findings else []),
-        ]
+        changes = [self.to_frame()] if len(self.changes) else []
+        findings = self.findings.sections() if self.findings else []
+        return [headline, *changes, *findings]
 
 # %% ../../nbs/01_data/11_cleaning.ipynb #1bdb5ebe
 def clean(

@@ -17,7 +17,7 @@ import numpy as np
 from ..core.columns import Dates, Floats
 from ..core.errors import DataError, quote
 
-# %% ../../nbs/01_data/02_dates.ipynb #06b867ad
+# %% ../../nbs/01_data/02_dates.ipynb #fbd1e6f0
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:size]: n for n, name in enumerate(MONTH_NAMES.split(), 1) for size in (3, 4, None)}
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -45,7 +45,7 @@ def year_month_day(first: str, second: str, third: str, dayfirst: bool) -> tuple
         raise ValueError(year)
     return int(year), MONTHS.get(month) or int(month), int(day)
 
-
+# %% ../../nbs/01_data/02_dates.ipynb #3dd6ca16
 def parse_date(text: str, dayfirst: bool = False) -> datetime | None:
     """The moment that `text` spells, with its time zone if it has one, or None."""
     try:
@@ -62,14 +62,15 @@ def parse_date(text: str, dayfirst: bool = False) -> datetime | None:
     except ValueError:
         return None
 
-# %% ../../nbs/01_data/02_dates.ipynb #83f8cd4f
+# %% ../../nbs/01_data/02_dates.ipynb #7887e473
 def proven_order(texts: Iterable[str]) -> bool | None:
     """Whether the day comes first, if one of the values can be read in only one way."""
     for text in texts:
-        if not ISO.match(text) and (parse_date(text, True) is None) != (
-            late := parse_date(text, False) is None
-        ):
-            return late
+        if ISO.match(text):
+            continue
+        day_first, month_first = parse_date(text, True), parse_date(text, False)
+        if (day_first is None) != (month_first is None):
+            return month_first is None
     return None
 
 

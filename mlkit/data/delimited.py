@@ -145,7 +145,7 @@ def parse_body(body: pa.Buffer, width: int, separator: str, *, quoted: bool) -> 
         raise DataError(broken if "UTF8" in str(error) else TOO_LONG) from error
     return table, misfits
 
-# %% ../../nbs/01_data/08_delimited.ipynb #fdd9917a
+# %% ../../nbs/01_data/08_delimited.ipynb #d8e40000
 def judge_misfits(text: bytes, misfits: Sequence[str], width: int, separator: str) -> list[Finding]:
     """Raise if a record of the wrong length has lost or shifted a value; otherwise count the short ones."""
     rows = [cells_of(record, separator) for record in misfits]
@@ -174,7 +174,7 @@ def judge_misfits(text: bytes, misfits: Sequence[str], width: int, separator: st
     )
     return [Finding("short_lines", "warning", None, message, len(short))]
 
-
+# %% ../../nbs/01_data/08_delimited.ipynb #6f3af533
 def spans_lines(table: pa.Table) -> bool:
     """Whether any cell holds a line break."""
     blocks = (bytes(chunk.buffers()[2] or b"") for column in table.columns for chunk in column.chunks)

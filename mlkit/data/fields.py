@@ -106,7 +106,7 @@ def read_text(field: Field, values: Values, spelling: Spelling) -> Text:
     gaps = [not text or text.casefold() in spelling.missing for text in texts]
     return Text(np.where(gaps, MISSING, np.arange(len(texts)))[positions], texts, field.index.standard)
 
-# %% ../../nbs/01_data/12_fields.ipynb #924b7c12
+# %% ../../nbs/01_data/12_fields.ipynb #04784e03
 def accepted(field: Field, values: Values, parsed: Parsed, findings: list[Finding]) -> Any:
     """The parsed values, if none was a stray."""
     if parsed.strays is not None:
@@ -126,7 +126,9 @@ def require_same_scale(field: Field, numbers: Floats, percent: bool) -> None:
     if not len(sizes) or percent == field.spelling.percent:
         return
     size = float(np.median(sizes))
-    if size > 20 * field.typical and field.typical <= 1 if percent else size < field.typical / 20:
+    grown = size > 20 * field.typical and field.typical <= 1
+    shrunk = size < field.typical / 20
+    if grown if percent else shrunk:
         raise DataError(
             f"{quote(field.name)} was about {field.typical:g}{'' if percent else '%'} in training but is "
             "about "
@@ -134,15 +136,14 @@ def require_same_scale(field: Field, numbers: Floats, percent: bool) -> None:
             "0.42: use training's form."
         )
 
-
+# %% ../../nbs/01_data/12_fields.ipynb #e2c45c3b
 def read_number(field: Field, values: Values, spelling: Spelling, findings: list[Finding]) -> Floats:
     """A request's column as numbers, cleaned as it was in training."""
     parsed = to_numbers(values, field.name, replace(spelling, percent=False), typical=field.typical)
     numbers: Floats = accepted(field, values, parsed, findings)
     if parsed.spelling.percent or field.spelling.percent:
-        require_same_scale(
-            field, numbers, parsed.spelling.percent or (spelling.percent and not field.spelling.percent)
-        )
+        percent = parsed.spelling.percent or (spelling.percent and not field.spelling.percent)
+        require_same_scale(field, numbers, percent)
     if spelling.missing or field.valid:
         low, high = field.valid or (-np.inf, np.inf)
         void = np.isin(numbers, spelling.sentinels()) | (numbers < low) | (numbers > high)

@@ -20,7 +20,7 @@ from .inference import infer_types
 from .tables import as_table
 from .values import Spelling, distinct, to_dates, to_numbers
 
-# %% ../../nbs/01_data/18_fingerprints.ipynb #5b4bdbf9
+# %% ../../nbs/01_data/18_fingerprints.ipynb #496a0ee7
 Hashes: TypeAlias = NDArray[np.uint64]
 
 
@@ -44,7 +44,7 @@ def mixed(columns: Iterable[Hashes], rows: int) -> Hashes:
         total ^= total >> np.uint64(32)
     return np.asarray(pd.util.hash_array(total))
 
-
+# %% ../../nbs/01_data/18_fingerprints.ipynb #beddd4c6
 def cell_hashes(column: pd.Series) -> Hashes:
     """A hash for each cell of a typed column."""
     if column.dtype.kind in "biuf":
@@ -58,10 +58,8 @@ def cell_hashes(column: pd.Series) -> Hashes:
 def row_hashes(typed: pd.DataFrame) -> Hashes:
     """A hash for each row of a typed table, which takes in the names of its columns."""
     names = sorted(typed.columns, key=str)
-    return mixed(
-        (cell_hashes(typed[name]) ^ salt for name, salt in zip(names, text_hashes(names), strict=True)),
-        len(typed),
-    )
+    salted = (cell_hashes(typed[name]) ^ salt for name, salt in zip(names, text_hashes(names), strict=True))
+    return mixed(salted, len(typed))
 
 
 def table_hashes(data: Any) -> Hashes:
@@ -76,7 +74,7 @@ def table_hashes(data: Any) -> Hashes:
                 typed[name] = infer_types(table[[name]])[name].array
         return row_hashes(typed)
 
-
+# %% ../../nbs/01_data/18_fingerprints.ipynb #235d71f7
 def digest(hashes: Hashes) -> str:
     """The fingerprint of the rows with these hashes."""
     return f"{int(hashes.sum()):016x}"

@@ -34,7 +34,7 @@ from .numbers import UNSURE
 from .tables import Notes, as_table
 from .values import Spelling
 
-# %% ../../nbs/01_data/09_formats.ipynb #5e34622a
+# %% ../../nbs/01_data/09_formats.ipynb #727751fe
 MAX_COLUMNS, MAX_UNPACKED, MAX_SHEET_CELLS = 20_000, 8 * 2**30, 200_000_000
 
 
@@ -61,7 +61,7 @@ def require_sane_sheets(archive: zipfile.ZipFile) -> None:
             if width * int(corner[3]) > MAX_SHEET_CELLS:
                 raise DataError(f"A sheet reaches to cell {corner[1].decode()}. Delete the stray cells.")
 
-
+# %% ../../nbs/01_data/09_formats.ipynb #b6a1efca
 def read_workbook(raw: Bytes, *, sheet: str | None = None, header: int | None = None) -> Sheet:
     """The table in an xlsx, xls or ods workbook."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
@@ -81,7 +81,7 @@ def read_workbook(raw: Bytes, *, sheet: str | None = None, header: int | None = 
     cells = pd.DataFrame(rows[at + 1 : end], columns=range(len(rows[at])), dtype=object)
     return Sheet(rows[at], cells.where(cells != "", None), above=rows[:at], below=rows[end:])
 
-# %% ../../nbs/01_data/09_formats.ipynb #5d25d8e5
+# %% ../../nbs/01_data/09_formats.ipynb #4c8ac902
 def contents(path: Path) -> Bytes:
     """The bytes of a file."""
     with path.open("rb") as file:
@@ -106,7 +106,7 @@ def unpacked(raw: Bytes) -> Bytes:
         raise DataError(f"The archive should hold one file, but holds {listing(names) or 'none'}.")
     return archive.read(names[0])
 
-
+# %% ../../nbs/01_data/09_formats.ipynb #1f491399
 def read_json(text: bytes) -> pd.DataFrame:
     """The table in JSON Lines, or in one JSON array of objects."""
     decoder, source, rows, at = json.JSONDecoder(), text.decode(), [], 0
@@ -117,19 +117,7 @@ def read_json(text: bytes) -> pd.DataFrame:
         raise DataError('Each row must be a JSON object, such as {"age": 34}.')
     return as_table(rows)
 
-# %% ../../nbs/01_data/09_formats.ipynb #b98b4ca3
-DAMAGED = (
-    OSError,
-    EOFError,
-    zlib.error,
-    zipfile.BadZipFile,
-    RuntimeError,
-    CalamineError,
-    pa.ArrowException,
-    json.JSONDecodeError,
-)
-
-
+# %% ../../nbs/01_data/09_formats.ipynb #850c9508
 def open_table(
     path: Path, *, encoding: str | None, separator: str | None, **layout: Any
 ) -> tuple[Sheet | pd.DataFrame, list[Finding]]:
@@ -147,6 +135,18 @@ def open_table(
         raise DataError("It is HTML or XML. Save it as CSV or xlsx.")
     return read_delimited(text, separator=separator, header=layout["header"]), findings
 
+# %% ../../nbs/01_data/09_formats.ipynb #ca97b97f
+DAMAGED = (
+    OSError,
+    EOFError,
+    zlib.error,
+    zipfile.BadZipFile,
+    RuntimeError,
+    CalamineError,
+    pa.ArrowException,
+    json.JSONDecodeError,
+)
+
 
 @contextmanager
 def naming(path: FilePath) -> Iterator[None]:
@@ -157,7 +157,7 @@ def naming(path: FilePath) -> Iterator[None]:
         reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
         raise DataError(f"Cannot read {str(path)!r}. {reason}.") from error
 
-
+# %% ../../nbs/01_data/09_formats.ipynb #d8e4ec98
 def as_cells(found: Sheet | pd.DataFrame, findings: list[Finding], header: int | None) -> pd.DataFrame:
     """What a reader found, as a table with notes on it."""
     unsure = isinstance(found, Sheet) and found.separator == ";"

@@ -29,7 +29,7 @@ from .numbers import proven_mark
 from .tables import Notes
 from .values import Parsed, Spelling, cast, distinct, number_of, to_dates, to_numbers
 
-# %% ../../nbs/01_data/06_inference.ipynb #32d37649
+# %% ../../nbs/01_data/06_inference.ipynb #10444987
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 PADDED_OR_LONG = r"^\s*(?:0\d+|\d{16,})\s*$"
 SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
@@ -67,7 +67,7 @@ def likely_type(values: list[Any]) -> str:
         return "number"
     return "date" if 2 * sum(dates) >= len(values) > 0 and not all(map(is_season, values)) else "text"
 
-
+# %% ../../nbs/01_data/06_inference.ipynb #3e8d0574
 def has_codes(column: pd.Series, numbers: NDArray[Any] | None = None) -> bool:
     """Whether some value would lose a leading zero or its last digits as a number."""
     if column.dtype != TEXT:
@@ -82,7 +82,7 @@ def has_codes(column: pd.Series, numbers: NDArray[Any] | None = None) -> bool:
             return False  # nothing but zero itself begins with a zero
     return bool(pc.any(pc.match_substring_regex(text, PADDED_OR_LONG)).as_py())
 
-# %% ../../nbs/01_data/06_inference.ipynb #0fc289a3
+# %% ../../nbs/01_data/06_inference.ipynb #bb7804c5
 @dataclass(frozen=True)
 class Typed:
     """A column after inference, with how it was written if it was converted."""
@@ -112,7 +112,7 @@ def starts_as_labels(top: pd.Series, name: str) -> bool:
     lettered = top[top.astype(TEXT).str.fullmatch("[A-Z]+[0-9]+|[0-9]+[A-DF-Z]+", na=False)]
     return lettered.nunique() > 3 and stray_words(top, to_numbers(top, name, Spelling("."))) is None
 
-
+# %% ../../nbs/01_data/06_inference.ipynb #0d23409a
 def with_strays(column: pd.Series, name: str, parsed: Parsed, *, strict: bool) -> Typed:
     """What to make of a column of numbers or dates in which some values are neither."""
     words = stray_words(column, parsed)
@@ -178,7 +178,7 @@ def conversion_finding(name: str, kind: str, parsed: Parsed) -> Finding | None:
         return Finding("read_as_number", "info", name, message)
     return None
 
-# %% ../../nbs/01_data/06_inference.ipynb #e427d995
+# %% ../../nbs/01_data/06_inference.ipynb #25bcad04
 def table_mark(table: pd.DataFrame) -> str | None:
     """The decimal mark that the top of a table's text proves, if its columns agree."""
     top = table.iloc[:200, :200]
@@ -204,12 +204,11 @@ def infer_types(table: pd.DataFrame, *, strict: bool = False, skip: Collection[A
     arrays = {name: typed[name].values if name in typed else column for name, column in columns.items()}
     arrays = {name: array.array if isinstance(array, pd.Series) else array for name, array in arrays.items()}
     result = pd.DataFrame(arrays, index=table.index, copy=False)
-    spellings = {
-        str(name): t.spelling for name, t in typed.items() if t.spelling not in (None, notes.default)
-    }
+
     earlier = [found for found in notes.findings if found.code != "stray_text"]
     findings = (*earlier, *(t.finding for t in typed.values() if t.finding))
-    learned = {name: spelling for name, spelling in spellings.items() if spelling}
-    return replace(notes, findings=findings, spellings={**notes.spellings, **learned}, untyped=False).attach(
-        result
-    )
+    learned = {
+        str(name): t.spelling for name, t in typed.items() if t.spelling and t.spelling != notes.default
+    }
+    notes = replace(notes, findings=findings, spellings={**notes.spellings, **learned}, untyped=False)
+    return notes.attach(result)

@@ -71,7 +71,7 @@ def require_names(header: Row) -> None:
             "names, or give the header's line (header=, --header)."
         )
 
-# %% ../../nbs/01_data/07_layout.ipynb #f1dc76dc
+# %% ../../nbs/01_data/07_layout.ipynb #3dfd6535
 NOTE = re.compile(
     r"[*†©#(\[]|(?:data )?(?:sources?|notes?|generated|exported|end of)\b|\d+ rows|\w[\w ]*: |([-=`])\1\1",
     re.I,
@@ -84,7 +84,8 @@ def count_notes(rows: Sequence[Row], width: int) -> int:
     for at in reversed(range(len(rows))):
         cells = filled(rows[at])
         if not cells:
-            start -= start == at + 1
+            if start == at + 1:
+                start = at
             continue
         text, gap = str(rows[at][cells[0]]).strip(), at > 0 and not filled(rows[at - 1])
         ragged, marked = len(rows[at]) != width, bool(NOTE.match(text))
@@ -95,7 +96,7 @@ def count_notes(rows: Sequence[Row], width: int) -> int:
             start = at
     return len(rows) - start
 
-# %% ../../nbs/01_data/07_layout.ipynb #24a30784
+# %% ../../nbs/01_data/07_layout.ipynb #e06a6415
 TOTAL = re.compile(r"(?:grand )?totals?\b|(?:sum|summe|gesamt|all|合计|合計):?$", re.I)
 
 
@@ -126,9 +127,8 @@ def without_total(table: pd.DataFrame, *, whole: bool = True) -> tuple[pd.DataFr
     if (label := total_label(table)) is None:
         return table, []
     if adds_up(table, whole) or table.iloc[-1].count() == 1:  # formulas that were never calculated are blank
-        return table.iloc[:-1], [
-            Finding("total_row", "info", None, f"The last row, {quote(label)}, is a total and is left out.")
-        ]
+        message = f"The last row, {quote(label)}, is a total and is left out."
+        return table.iloc[:-1], [Finding("total_row", "info", None, message)]
     message = f"The last row is labelled {quote(label)} but is not the sum of any column, so it is kept."
     return table, [Finding("total_row", "warning", None, message)]
 

@@ -50,7 +50,7 @@ def gives_away(numbers: Floats, outcome: Outcome) -> str | None:
         return tells_class(bands(numbers, outcome), outcome)
     return "restates the target almost exactly" if restates(numbers, outcome) else None
 
-# %% ../../nbs/01_data/21_leaks.ipynb #857658ee
+# %% ../../nbs/01_data/21_leaks.ipynb #d4e6fa1a
 def terms_of(matrix: Floats, y: Floats) -> list[int]:
     """The two to six columns that add up to `y`, some perhaps subtracted; or none."""
     matrix = np.nan_to_num(matrix[:, : len(y) // 2])
@@ -63,11 +63,8 @@ def terms_of(matrix: Floats, y: Floats) -> list[int]:
     signs = (np.linalg.lstsq((centred / size)[:, basis], y - y.mean())[0] / size[basis]).round()
     terms, signs = basis[np.abs(signs) == 1], signs[np.abs(signs) == 1]
     errors = np.abs(matrix[:, terms] @ signs - y)
-    return (
-        sorted(terms)
-        if 2 <= len(terms) <= 6 and np.quantile(errors, 0.95) < 0.01 * np.median(np.abs(y - y.mean()))
-        else []
-    )
+    exact = 2 <= len(terms) <= 6 and np.quantile(errors, 0.95) < 0.01 * np.median(np.abs(y - y.mean()))
+    return sorted(terms) if exact else []
 
 
 def sum_leaks(names: Sequence[str], matrix: Floats, outcome: Outcome) -> Iterator[Fault]:
@@ -85,7 +82,7 @@ def sum_leaks(names: Sequence[str], matrix: Floats, outcome: Outcome) -> Iterato
             )
             left = np.delete(left, terms)
 
-# %% ../../nbs/01_data/21_leaks.ipynb #78958cd2
+# %% ../../nbs/01_data/21_leaks.ipynb #6af9575e
 LATE_NAME = re.compile(
     r"(?i)status|clos|cancel|paid|pay|resol|updat|actual|return|deliver|report|last|end(?![a-z])"
 )
@@ -109,7 +106,7 @@ def date_leaks(clocks: Sequence[Clock], outcome: Outcome, *, anchor: Clock | Non
                 Fault(str(n), "leak", f"its distance from {quote(early.name)} {proof}") for n in late.columns
             )
 
-
+# %% ../../nbs/01_data/21_leaks.ipynb #849c8ee1
 def comparison_leaks(names: Sequence[str], matrix: Floats, outcome: Outcome) -> Iterator[Fault]:
     """The pairs of numbers for which the larger of the two tells a class target."""
     top, event = matrix[:1_000], outcome.y[:1_000] == np.bincount(outcome.y.astype(int)).argmax()

@@ -47,10 +47,7 @@ def is_counter(name: str, numbers: Floats) -> bool:
     ticking = np.array_equal(known, values) and np.corrcoef(known, np.arange(len(known)))[0, 1] > 0.998
     return bool(alone and len(values) >= 20 and (ticking or np.median(np.diff(values)) <= 2))
 
-# %% ../../nbs/01_data/14_roles.ipynb #fe1aa05c
-MAX_LEVELS = 10_000
-
-
+# %% ../../nbs/01_data/14_roles.ipynb #7e35793b
 def number_field(label: Any, numbers: Floats, spelling: Spelling) -> Field:
     """The field of a column of numbers."""
     known = numbers[(np.abs(numbers) <= LARGEST) & ~np.isin(numbers, spelling.sentinels())]
@@ -68,6 +65,9 @@ def date_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     middle = float(np.median(months)) if len(known) else 0.0
     return Field(label, "date", parsed.spelling, len(known) / len(column), middle)
 
+# %% ../../nbs/01_data/14_roles.ipynb #bc84b983
+MAX_LEVELS = 10_000
+
 
 def category_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     """The field of a column of labels."""
@@ -82,7 +82,7 @@ def category_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     other = filled - sum(counts[level] for level in levels)
     return Field(label, "category", spelling, filled / len(column), levels=levels, other=other / len(column))
 
-# %% ../../nbs/01_data/14_roles.ipynb #12339f07
+# %% ../../nbs/01_data/14_roles.ipynb #3e65feb8
 @dataclass(frozen=True)
 class Fault:
     """Why a column should not be used."""
@@ -99,11 +99,10 @@ class Fault:
         message = (
             f"{quote(self.column)} is left out: {self.evidence}. To use it, pass keep=[{self.column!r}]."
         )
-        return Finding(
-            self.code, "warning" if self.code in ("leak", "stopped") else "info", self.column, message
-        )
+        serious = self.code in ("leak", "stopped")
+        return Finding(self.code, "warning" if serious else "info", self.column, message)
 
-
+# %% ../../nbs/01_data/14_roles.ipynb #348a4068
 def is_prose(column: pd.Series) -> bool:
     """Whether a column's values have four words or more, on average."""
     return bool(np.mean([len(str(value).split()) for value in column.dropna().iloc[:200]]) >= 4)
@@ -112,17 +111,15 @@ def is_prose(column: pd.Series) -> bool:
 def describe(label: Any, column: pd.Series, notes: Notes) -> tuple[Field, Fault | None]:
     """A column's field, and its fault if it is of no use to a model."""
     spelling, name = notes.spelling(label), str(label)
-    too_long = (
-        column.dtype.kind in "iu" and (column > 2**53).any()
-    )  # a card number, which a float would round
+    # A card number, which a float would round, is a label.
+    too_long = column.dtype.kind in "iu" and (column > 2**53).any()
     if column.dtype.kind in "biufm" and name not in notes.text and not too_long:
         numbers = to_numbers(column, name, spelling).values
         field = number_field(label, numbers, spelling)
         constant = field.filled == 1 and numbers.min() == numbers.max()
         if is_counter(name, numbers):
-            return field, Fault(
-                name, "identifier", "its whole numbers differ in every row, as a counter's do"
-            )
+            evidence = "its whole numbers differ in every row, as a counter's do"
+            return field, Fault(name, "identifier", evidence)
     elif column.dtype.kind == "M":
         field = date_field(label, column, spelling)
         constant = field.filled == 1 and column.min() == column.max()
@@ -137,7 +134,7 @@ def describe(label: Any, column: pd.Series, notes: Notes) -> tuple[Field, Fault 
         return field, Fault(name, "empty", "it is empty in the training rows")
     return field, Fault(name, "constant", "it has one value in all the training rows") if constant else None
 
-
+# %% ../../nbs/01_data/14_roles.ipynb #5213bfe7
 def nothing_left(reasons: Mapping[str, str]) -> DataError:
     """The error for a table whose every column was left out."""
     listed = listing(f"{column}: {code}" for column, code in reasons.items()) or "there are none"
@@ -167,6 +164,5 @@ def learn_schema(
     if not fields:
         raise nothing_left({fault.column: fault.code for fault in faults})
     zone = min((field.spelling.zone for field in fields if field.spelling.zone), default=None)  # one for all
-    return Schema(
-        tuple(replace(field, local=zone) if field.spelling.zone else field for field in fields)
-    ), faults
+    fields = [replace(field, local=zone) if field.spelling.zone else field for field in fields]
+    return Schema(tuple(fields)), faults

@@ -98,7 +98,7 @@ def draw_events(table: pd.DataFrame, fraud: pd.Series, rng: np.random.Generator)
     }
     return pd.DataFrame(events).sort_values("at", kind="stable", ignore_index=True)
 
-# %% ../../nbs/01_data/00_simulator.ipynb #5095d6f3
+# %% ../../nbs/01_data/00_simulator.ipynb #dd102ee6
 AFTER_OUTCOME = ("fraud_reported_at", "case_status")
 MEDIAN_DELAY_DAYS, DELAY_SPREAD = 14, 1.0  # of a log-normal distribution
 
@@ -119,7 +119,7 @@ class Simulation:
     def __repr__(self) -> str:
         return f"Simulated: {len(self.applications):,} card applications and {len(self.events):,} events."
 
-
+# %% ../../nbs/01_data/00_simulator.ipynb #6df76c20
 def simulate(rows: int = 20_000, *, seed: int = 0, dirty: bool = True) -> Simulation:
     """Two years of simulated card applications. `dirty=False` gives the same ones, tidily recorded."""
     if rows < 1:

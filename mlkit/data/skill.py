@@ -30,7 +30,7 @@ def level_table(sums: Floats, smoothing: float) -> Floats:
         [(sums[..., :-1] + smoothing * prior) / (weight + smoothing), weight / total], axis=-1
     )
 
-# %% ../../nbs/01_data/20_skill.ipynb #9d7ba090
+# %% ../../nbs/01_data/20_skill.ipynb #ce8c07b1
 def cross_fitted(slots: Ints, sums: Floats, folds: Ints, smoothing: float) -> Floats:
     """Each row's entry in the table that the other folds make."""
     return np.asarray(level_table(sums.sum(axis=0) - sums, smoothing)[folds, slots])
@@ -46,18 +46,17 @@ def skill(slots: Ints, outcome: Outcome) -> tuple[float, float]:
     """The held-out share of squared error that some levels remove, and its standard error."""
     targets, share = outcome.indicators(), outcome.weight / outcome.weight.sum()
     before = max(float(share @ ((targets - share @ targets) ** 2).sum(axis=1)), 1e-300)
-    errors = (
-        held_out_errors(slots, targets, outcome, smoothing=0.1 * outcome.weight.min() / outcome.weight.mean())
-        / before
-    )
+    smoothing = 0.1 * outcome.weight.min() / outcome.weight.mean()
+    errors = held_out_errors(slots, targets, outcome, smoothing) / before
     left = float(share @ errors)
     return max(1 - left, 0.0), float(np.linalg.norm(share * (errors - left)))
 
-# %% ../../nbs/01_data/20_skill.ipynb #8a3eeb36
+# %% ../../nbs/01_data/20_skill.ipynb #db258b0a
 def bands(numbers: Floats, outcome: Outcome) -> Ints:
     """A band for each number, fine enough to show where any class begins."""
     known = ~np.isnan(numbers)
-    values, labels = numbers[known], outcome.y[known] * bool(outcome.classes)
+    values = numbers[known]
+    labels = outcome.y[known] if outcome.classes else np.zeros(len(values))
     edges, most = [np.empty(0)], 32 // max(outcome.classes, 1) + 1
     for label in np.unique(labels):
         own = np.sort(values[labels == label])

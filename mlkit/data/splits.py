@@ -49,7 +49,7 @@ def last_share(places: Floats, share: float) -> Flags:
         places >= marks[np.searchsorted(marks, 1 - share).clip(min(1, len(marks) - 1), len(marks) - 1)]
     )
 
-# %% ../../nbs/01_data/19_splits.ipynb #8cf2fc34
+# %% ../../nbs/01_data/19_splits.ipynb #90025581
 def evidence(outcome: Outcome) -> float:
     """The rows outside the commonest class, or half of the rows for a numeric target."""
     rows = len(outcome.y)
@@ -71,7 +71,7 @@ def period(text: Any, option: str) -> float:
         )
     return length
 
-
+# %% ../../nbs/01_data/19_splits.ipynb #ea001944
 def holdout_rows(holdout: Any, outcome: Outcome, places: Floats, clock: Clock | None) -> Flags:
     """The rows that `holdout` asks for: "auto", a share, a last period, 0, or the rows themselves."""
     if isinstance(holdout, np.ndarray):
@@ -116,7 +116,7 @@ def validation_folds(outcome: Outcome, places: Floats, *, share: float, in_time:
     pairs = [(places < places[check].min() if in_time else ~check, check) for check in checks]
     return tuple(Fold(np.flatnonzero(train), np.flatnonzero(check)) for train, check in pairs if train.any())
 
-# %% ../../nbs/01_data/19_splits.ipynb #c79dc247
+# %% ../../nbs/01_data/19_splits.ipynb #5015cc43
 MIN_ROWS = 20
 
 
@@ -139,7 +139,7 @@ class Split:
         """The validation rows of the last fold."""
         return self.fit[self.folds[-1].validation]
 
-
+# %% ../../nbs/01_data/19_splits.ipynb #5e92eef3
 def split_rows(
     outcome: Outcome,
     *,

@@ -21,7 +21,7 @@ from .numbers import proven_mark
 from .schema import emptied, locate
 from .tables import Notes
 
-# %% ../../nbs/01_data/27_survey.ipynb #4bfb6947
+# %% ../../nbs/01_data/27_survey.ipynb #858bdac4
 def proof_in(role: str, column: pd.Series) -> str | bool | None:
     """The decimal mark or the day order that some text proves, if it proves one."""
     if role not in ("number", "date") or not is_text(column):
@@ -38,7 +38,7 @@ def is_filled(about: Field, column: pd.Series) -> bool:
         return bool(first_values(column, about.spelling))
     return bool(column.dropna().astype(str).str.strip().ne("").any())
 
-
+# %% ../../nbs/01_data/27_survey.ipynb #3dd59946
 @dataclass(frozen=True)
 class Survey:
     """What some chunks show of a model's columns."""
@@ -52,25 +52,20 @@ class Survey:
     def of(fields: Sequence[Field], chunk: pd.DataFrame, filled: Collection[str] = ()) -> "Survey":
         """The survey of one chunk. Columns that are known to be `filled` are not searched again."""
         pairs = list(zip(fields, locate([about.label for about in fields], chunk.columns), strict=True))
-        proofs = {
-            name: proof for about, name in pairs if (proof := proof_in(about.role, chunk[name])) is not None
-        }
+        shown = {name: proof_in(about.role, chunk[name]) for about, name in pairs}
+        proofs = {name: proof for name, proof in shown.items() if proof is not None}
         found = (about.name for about, name in pairs if about.name in filled or is_filled(about, chunk[name]))
         return Survey(len(chunk), frozenset(found), proofs, Notes.of(chunk).default.decimal)
 
     def __add__(self, later: "Survey") -> "Survey":
         for name, proof in later.proofs.items():
             if self.proofs.get(name, proof) != proof:
-                ways = (
-                    "day first and month first"
-                    if isinstance(proof, bool)
-                    else "with a decimal point and with a decimal comma"
-                )
+                marks = "with a decimal point and with a decimal comma"
+                ways = "day first and month first" if isinstance(proof, bool) else marks
                 raise DataError(f"{quote(name)} is written both {ways}, in different parts of the input.")
         decimal = self.decimal if self.rows else later.decimal
-        return Survey(
-            self.rows + later.rows, self.filled | later.filled, {**self.proofs, **later.proofs}, decimal
-        )
+        proofs = {**self.proofs, **later.proofs}
+        return Survey(self.rows + later.rows, self.filled | later.filled, proofs, decimal)
 
     def declare(self, chunk: pd.DataFrame) -> pd.DataFrame:
         """A chunk, with notes on what the whole input has proved."""
@@ -88,7 +83,7 @@ class Survey:
         """Findings on the columns that are empty throughout; an error unless they are allowed."""
         return emptied(fields, {about.name for about in fields} - self.filled, self.rows, allow_empty)
 
-
+# %% ../../nbs/01_data/27_survey.ipynb #8dbf7faf
 def surveyed(
     fields: Sequence[Field], chunks: Callable[[], Iterable[pd.DataFrame]]
 ) -> tuple[Survey, Iterator[pd.DataFrame]]:

@@ -156,7 +156,7 @@ def to_numbers(values: Values, name: str, spelling: Spelling, *, typical: float 
     coerced = int(np.array(unusual, dtype=bool)[codes].sum())
     return Parsed(np.array(numbers, dtype=float)[codes], spelling, strays if strays.any() else None, coerced)
 
-# %% ../../nbs/01_data/04_values.ipynb #e444d72c
+# %% ../../nbs/01_data/04_values.ipynb #6b986819
 EPOCH, MICROSECOND, NOT_A_TIME = datetime(1970, 1, 1), timedelta(microseconds=1), np.iinfo(np.int64).min
 
 
@@ -177,7 +177,7 @@ def moment_of(value: Any, spelling: Spelling) -> int | None:
     )
     return (wall - EPOCH - (offset or timedelta())) // MICROSECOND
 
-
+# %% ../../nbs/01_data/04_values.ipynb #b995d9b0
 def to_dates(values: Values, name: str, spelling: Spelling, *, near: float | None = None) -> Parsed:
     """A column as moments in UTC. Numbers count as dates only if they can be read as `near` that second."""
     if not isinstance(values, tuple) and isinstance(values.dtype, pd.DatetimeTZDtype):

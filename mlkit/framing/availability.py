@@ -25,7 +25,7 @@ from ..data.tables import as_table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/02_framing/03_availability.ipynb #dcc270d9
+# %% ../../nbs/02_framing/03_availability.ipynb #5e3b7df1
 def dead_ends(coverage: Floats, rows: Ints) -> tuple[int, int]:
     """How many periods are dead at the start, and how many at the end."""
     usual = np.quantile(coverage[coverage > 0], 0.75) if coverage.any() else 0
@@ -35,11 +35,11 @@ def dead_ends(coverage: Floats, rows: Ints) -> tuple[int, int]:
     first, after = int(alive[0]), int(alive[-1]) + 1
     if (rows[first:after].sum() - rows[alive].sum()) * usual >= 30:
         return 0, 0
-    return first * bool(rows[:first].sum() * usual >= 30), (len(rows) - after) * bool(
-        rows[after:].sum() * usual >= 30
-    )
+    before = first if rows[:first].sum() * usual >= 30 else 0
+    since = len(rows) - after if rows[after:].sum() * usual >= 30 else 0
+    return before, since
 
-# %% ../../nbs/02_framing/03_availability.ipynb #985289b3
+# %% ../../nbs/02_framing/03_availability.ipynb #069dab3a
 @dataclass(frozen=True, repr=False, eq=False)
 class Availability(Result):
     """The share of rows filled, by column and period."""
@@ -90,18 +90,12 @@ class Availability(Result):
 
         ax = canvas(ax, title="Share of rows filled: white means that a column is absent", x="", y="")
         shown = self.coverage.loc[self.coverage.std(axis=1, ddof=0).nlargest(10).index]
-        sns.heatmap(
-            shown.rename(index=label),
-            vmin=0,
-            vmax=1,
-            cmap="Blues",
-            xticklabels=len(self.rows) // 8 + 1,
-            ax=ax,
-        )
+        every = len(self.rows) // 8 + 1
+        sns.heatmap(shown.rename(index=label), vmin=0, vmax=1, cmap="Blues", xticklabels=every, ax=ax)
         ax.set(xlabel="Period", ylabel="")
         return ax
 
-
+# %% ../../nbs/02_framing/03_availability.ipynb #d34962dc
 def availability(data: Any, time: Any = "auto") -> Availability:
     """Each column's coverage by period."""
     table = infer_types(as_table(data))

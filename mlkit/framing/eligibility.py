@@ -24,7 +24,7 @@ from .target import learn_target
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/02_framing/01_eligibility.ipynb #b51d9b8c
+# %% ../../nbs/02_framing/01_eligibility.ipynb #be648805
 @stored
 @dataclass(frozen=True, repr=False)
 class Waterfall(Result):
@@ -61,11 +61,8 @@ class Waterfall(Result):
         share, places = table.left.iloc[-1] / max(table.left.iloc[0], 1), range(len(table))
         ax = canvas(ax, title=f"{share:.0%} of the rows are left (orange: removed)", x="Rows", y="")
         ax.barh(places, table.left, color=[GREY] * (len(table) - 1) + [BLUE])
-        ax.bar_label(
-            ax.barh(places, table.removed, left=table.left, color=ORANGE),
-            [f"−{n:,}" * (n > 0) for n in table.removed],
-            padding=3,
-        )
+        removed = ax.barh(places, table.removed, left=table.left, color=ORANGE)
+        ax.bar_label(removed, [f"−{n:,}" if n else "" for n in table.removed], padding=3)
         ax.set_yticks(places, list(map(label, table.index)))
         ax.set(ylim=(len(table) - 0.5, -0.5), xlim=(0, 1.12 * table.left.iloc[0] + 1))
         return ax

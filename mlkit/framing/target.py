@@ -22,7 +22,7 @@ from ..core.state import stored
 from ..data.levels import HANDFUL, YES_NO, LevelIndex, count_levels, fold, tidy
 from ..data.values import MISSING_WORDS, Spelling, distinct, to_numbers
 
-# %% ../../nbs/02_framing/00_target.ipynb #596a4014
+# %% ../../nbs/02_framing/00_target.ipynb #26810a98
 @stored
 @dataclass(frozen=True)
 class Target:
@@ -45,9 +45,8 @@ class Target:
 
     def sorted_labels(self) -> NDArray[Any]:
         """The classes as an array."""
-        return np.array(
-            self.classes, dtype=object if self.classes and isinstance(self.classes[0], str) else None
-        )
+        words = self.classes and isinstance(self.classes[0], str)
+        return np.array(self.classes, dtype=object if words else None)
 
     def labels(self, codes: NDArray[Any]) -> NDArray[Any]:
         """The user's labels for class numbers."""
@@ -75,17 +74,14 @@ class Target:
         positions, values = distinct(column)
         codes = [None if value is None else index.find(value) for value in values]
         blank = [value is None or self.spelling.means_missing(tidy(value)) for value in values]
-        if unknown := [
-            v
-            for v, code, gap in zip(values, codes, blank, strict=True)
-            if code is None and not gap and strict
-        ]:
+        unknown = [v for v, code, gap in zip(values, codes, blank, strict=True) if code is None and not gap]
+        if unknown and strict:
             raise DataError(
                 f"{quote(self.name)} holds {listing(unknown)}, but the classes are {listing(self.classes)}."
             )
         return np.array(codes, dtype=float)[positions]
 
-# %% ../../nbs/02_framing/00_target.ipynb #f775cca8
+# %% ../../nbs/02_framing/00_target.ipynb #5d3e69e1
 REAL_WORDS = {"none", "nil", "unknown", "missing", "not applicable"}
 OPPOSITES = ({"0", "1"}, {"y", "n"}, {"good", "bad"})
 
@@ -112,20 +108,19 @@ def count_classes(column: pd.Series, spelling: Spelling, *, task: str) -> Counte
     whole = all(isinstance(own[label], float) and own[label].is_integer() for label in kept)
     return Counter({int(own[label]) if whole else own[label]: counts[label] for label in kept})
 
-
+# %% ../../nbs/02_framing/00_target.ipynb #e395ed01
 def choose_positive(counts: Counter[Any], positive: Any) -> Any:
     """The event: the label that was named, else 1, true or yes, else the rarer one."""
     classes = sorted(counts)
     if positive is None:
-        affirmative = [
-            label for label in classes if YES_NO.get(word := fold(tidy(label)), word) in ("1", "y", "t")
-        ]
+        words = {label: fold(tidy(label)) for label in classes}
+        affirmative = [label for label, word in words.items() if YES_NO.get(word, word) in ("1", "y", "t")]
         return affirmative[0] if affirmative else min(reversed(classes), key=counts.__getitem__)
     if (at := LevelIndex(map(tidy, classes)).find(positive)) is None:
         raise OptionError(f"positive={positive!r} is not one of the labels, which are {listing(classes)}.")
     return classes[at]
 
-# %% ../../nbs/02_framing/00_target.ipynb #67d03b20
+# %% ../../nbs/02_framing/00_target.ipynb #8449d722
 MAX_CLASSES = 200
 
 
@@ -139,7 +134,7 @@ def looks_like_amounts(column: pd.Series) -> bool:
     )
     return len(values) > 2 and not few_whole
 
-
+# %% ../../nbs/02_framing/00_target.ipynb #65134b6e
 def learn_target(
     column: pd.Series,
     *,
@@ -173,7 +168,7 @@ def learn_target(
     )
     return target, target_findings(target, counts)
 
-
+# %% ../../nbs/02_framing/00_target.ipynb #c6099970
 def target_findings(target: Target, counts: Counter[Any]) -> list[Finding]:
     """What was settled about a target."""
     name = str(target.name)
