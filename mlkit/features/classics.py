@@ -37,15 +37,14 @@ def most_popular(
     counts = snapshot(events, History(item, time, window), as_of)[f"events_count_{window}"].astype(int)
     return counts[counts > 0].nlargest(top).rename("events")
 
-# %% ../../nbs/03_features/09_classics.ipynb #72577132
+# %% ../../nbs/03_features/09_classics.ipynb #a7e58eb9
 def rfm(
     events: Any, customer: Any, time: Any, amount: Any, *, as_of: Any, window: str = "all"
 ) -> pd.DataFrame:
     """Each customer's recency in days, frequency and money, their scores from 1 to 5, and a segment."""
     log = as_table(events)
-    table = snapshot(
-        log, History(customer, time, window, sums=find_column(amount, log, needed_as="the amount")), as_of
-    )
+    amount = find_column(amount, log, needed_as="the amount")
+    table = snapshot(log, History(customer, time, window, sums=amount), as_of)
     table = table.set_axis(["frequency", "money", "recency"], axis=1)[["recency", "frequency", "money"]]
     r, f, m = (
         np.ceil(5 * column.rank(method="min", pct=True)).astype(int)
@@ -60,7 +59,7 @@ def rfm(
     }
     return table.assign(r=r, f=f, m=m, segment=np.select(list(segments.values()), list(segments), "lost"))
 
-# %% ../../nbs/03_features/09_classics.ipynb #c11999e0
+# %% ../../nbs/03_features/09_classics.ipynb #c05dba7b
 def macd(
     data: Any, value: Any, time: Any, *, key: Any = None, fast: int = 12, slow: int = 26, signal: int = 9
 ) -> pd.DataFrame:
@@ -70,9 +69,8 @@ def macd(
             f"The spans must be at least 1, with fast below slow, not {fast}, {slow} and {signal}."
         )
     table = as_table(data)
-    line = timeline(
-        table, np.zeros(len(table), int) if key is None else shared_codes([table], several(key))[0], time
-    )
+    keys = np.zeros(len(table), int) if key is None else shared_codes([table], several(key))[0]
+    line = timeline(table, keys, time)
 
     def average(values: Any, span: int) -> Any:
         return pd.Series(values).groupby(line.keys).ewm(span=span, adjust=False).mean().to_numpy()
@@ -80,7 +78,6 @@ def macd(
     quick, steady = (average(typed(table, value, to_numbers)[line.order], span) for span in (fast, slow))
     curves = np.c_[quick, steady, quick - steady, average(quick - steady, signal)]
     last, result = line.before(line) - 1, np.full((len(table), 4), np.nan)
-    result[line.order] = np.where(
-        ((last >= 0) & (line.keys[last] == line.keys))[:, None], curves[last], np.nan
-    )
+    has_past = (last >= 0) & (line.keys[last] == line.keys)
+    result[line.order] = np.where(has_past[:, None], curves[last], np.nan)
     return pd.DataFrame(result, table.index, ["fast", "slow", "macd", "signal"])

@@ -21,7 +21,7 @@ from ..data.levels import HANDFUL
 from ..data.tables import find_columns
 from .readiness import unfitted
 
-# %% ../../nbs/03_features/12_crosses.ipynb #5f9afc81
+# %% ../../nbs/03_features/12_crosses.ipynb #fb4907f2
 @stored
 @dataclass
 class Cross(Options, Step):
@@ -45,9 +45,8 @@ class Cross(Options, Step):
     def combined(self, columns: Columns) -> Ints:
         """One number for each row's combination."""
         parts = [columns.categories[name] for name in self.origins_[0]]
-        return np.asarray(
-            np.ravel_multi_index([part.slots() for part in parts], [len(part.levels) + 2 for part in parts])
-        )
+        sizes = [len(part.levels) + 2 for part in parts]
+        return np.asarray(np.ravel_multi_index([part.slots() for part in parts], sizes))
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
         sources = find_columns(
@@ -56,20 +55,15 @@ class Cross(Options, Step):
         self.names_, self.origins_ = (" × ".join(sources),), (tuple(sources),)
         values, rows, counts = np.unique(self.combined(columns), return_index=True, return_counts=True)
         top = np.sort(np.argsort(-counts, kind="stable")[: min(self.most, int((counts >= HANDFUL).sum()))])
-        parts = [
-            np.array(columns.categories[name].labels)[columns.categories[name].codes[rows[top]]]
-            for name in sources
-        ]
-        self.kept_, self.levels_ = (
-            values[top],
-            tuple(" × ".join(labels) for labels in zip(*parts, strict=True)),
-        )
+        parts = [columns.categories[name] for name in sources]
+        labels = [np.array(part.labels)[part.codes[rows[top]]] for part in parts]
+        self.kept_ = values[top]
+        self.levels_ = tuple(" × ".join(combination) for combination in zip(*labels, strict=True))
         return self
 
     def apply(self, columns: Columns) -> Columns:
         combined = self.combined(columns)
         at = self.kept_.searchsorted(combined)
         codes = np.where(np.append(self.kept_, -1)[at] == combined, at, OTHER)
-        return replace(
-            columns, categories={**columns.categories, self.names_[0]: Category(codes, self.levels_)}
-        )
+        crossed = Category(codes, self.levels_)
+        return replace(columns, categories={**columns.categories, self.names_[0]: crossed})

@@ -17,7 +17,7 @@ from ..core.columns import MISSING, OTHER, Category, Columns, Dates, Floats, Int
 from ..core.state import stored
 from ..core.steps import Step
 
-# %% ../../nbs/03_features/00_encoding.ipynb #d82b72bf
+# %% ../../nbs/03_features/00_encoding.ipynb #70300812
 PARTS = {"days": 0, "weekday": 14, "hour": 2, "day of year": 700}  # the days of data that each needs
 
 
@@ -28,7 +28,7 @@ def date_parts(dates: Dates) -> Floats:
     hours = (dates - dates.astype("datetime64[D]")) / np.timedelta64(1, "h")
     return np.array([days, (np.floor(days) + 3) % 7, np.floor(hours), np.floor(into_year) + 1]).T
 
-
+# %% ../../nbs/03_features/00_encoding.ipynb #33ce959c
 @stored
 @dataclass
 class DateParts(Step):

@@ -19,7 +19,7 @@ from ..core.steps import Step
 from ..data.levels import HANDFUL
 from .target_encoding import TargetEncoder, code_slots
 
-# %% ../../nbs/03_features/13_joints.ipynb #cdce1733
+# %% ../../nbs/03_features/13_joints.ipynb #a8538c35
 @stored
 @dataclass
 class Joints(Step):
@@ -38,11 +38,9 @@ class Joints(Step):
 
     def crossed(self, columns: Columns) -> Columns:
         """A category for each pair."""
-        pairs = zip(self.keys(columns).items(), self.common_, strict=True)
-        made = {
-            " & ".join(pair): Category(code_slots(keys, common), ("",) * len(common))
-            for (pair, keys), common in pairs
-        }
+        made = {}
+        for (pair, keys), common in zip(self.keys(columns).items(), self.common_, strict=True):
+            made[" & ".join(pair)] = Category(code_slots(keys, common), ("",) * len(common))
         return Columns((), np.empty((columns.rows, 0)), made)
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
@@ -54,10 +52,8 @@ class Joints(Step):
         counts = [np.unique(values[~np.isnan(values)], return_counts=True) for values in keys.values()]
         self.common_ = tuple(np.r_[values[rows >= HANDFUL], np.inf] for values, rows in counts)  # never empty
         self.encoder_ = TargetEncoder(min_levels=1)
-        encoded, sources = (
-            self.encoder_.fit_apply(self.crossed(columns), outcome),
-            {" & ".join(pair): pair for pair in keys},
-        )
+        encoded = self.encoder_.fit_apply(self.crossed(columns), outcome)
+        sources = {" & ".join(pair): pair for pair in keys}
         self.names_, self.origins_ = encoded.names, tuple(sources[name] for (name,) in self.encoder_.origins_)
         return columns.extended(self.names_, [encoded.numbers])
 

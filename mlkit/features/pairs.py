@@ -18,7 +18,7 @@ from ..core.state import stored
 from ..core.steps import Step
 from .readiness import unfitted
 
-# %% ../../nbs/03_features/05_pairs.ipynb #1113847c
+# %% ../../nbs/03_features/05_pairs.ipynb #bb1c665b
 @stored
 @dataclass
 class Pairs(Step):
@@ -31,9 +31,8 @@ class Pairs(Step):
 
     def fit(self, columns: Columns, outcome: Outcome) -> Self:
         pairs = list(combinations(self.columns, 2))
-        self.places_ = (
-            np.array([list(map(columns.names.index, pair)) for pair in pairs], int).reshape(-1, 2).T
-        )
+        places = [[columns.names.index(name) for name in pair] for pair in pairs]
+        self.places_ = np.array(places, int).reshape(-1, 2).T
         self.names_ = tuple(f"{first} {sign} {second} (paired)" for sign in "/-*" for first, second in pairs)
         self.origins_ = tuple(pairs) * 3
         return self

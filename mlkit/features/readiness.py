@@ -20,7 +20,7 @@ from ..core.steps import Chain, Step
 from ..data.levels import HANDFUL
 from .encoding import Dummies, TopLevels
 
-# %% ../../nbs/03_features/02_readiness.ipynb #3fd8e10d
+# %% ../../nbs/03_features/02_readiness.ipynb #fa5e1919
 def sample(numbers: Floats, rows: int = 5_000) -> Floats:
     """Evenly spaced rows: enough for a quantile, and quick on any table."""
     return numbers[:: len(numbers) // rows + 1]
@@ -38,7 +38,7 @@ def unfitted(dtype: type = float) -> Any:
     """The default of a learned array."""
     return field(default_factory=lambda: np.empty(0, dtype), repr=False)
 
-
+# %% ../../nbs/03_features/02_readiness.ipynb #507529d2
 @stored
 @dataclass
 class DiscreteFlags(Step):
@@ -125,7 +125,7 @@ class Unskew(Step):
         numbers[:, self.skewed_] = yeo_johnson(numbers[:, self.skewed_] / self.scale_, self.power_)
         return columns.with_numbers(numbers)
 
-# %% ../../nbs/03_features/02_readiness.ipynb #90dd2f9f
+# %% ../../nbs/03_features/02_readiness.ipynb #3209d223
 @stored
 @dataclass
 class Impute(Step):
@@ -148,7 +148,7 @@ class Impute(Step):
         filled = columns.with_numbers(np.where(gaps, self.median_, columns.numbers))
         return filled.extended(self.names_, [gaps[:, self.gappy_]])
 
-
+# %% ../../nbs/03_features/02_readiness.ipynb #ac5abfc2
 @stored
 @dataclass
 class Standardise(Step):

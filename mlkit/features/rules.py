@@ -22,7 +22,7 @@ from ..core.state import stored
 from ..data.formulas import TESTS, Formulas
 from ..framing.target import Target
 
-# %% ../../nbs/03_features/06_rules.ipynb #72ab7ec5
+# %% ../../nbs/03_features/06_rules.ipynb #8c241425
 USES = ("gate", "flag", "inputs", "target", "weight")
 
 
@@ -61,7 +61,7 @@ class Rule(Options):
             raise OptionError(f"The task is {target.task}, so the rule {quote(self.name)} needs decision=.")
         return float(self.action != "allow") if target.task == "binary" else np.nan
 
-
+# %% ../../nbs/03_features/06_rules.ipynb #4ecb38ff
 def as_rules(given: Any) -> tuple[Rule, ...]:
     """Rules from a list of them or of dicts, a dict of conditions by name, or a TOML file's [[rules]]."""
     if isinstance(given, str | os.PathLike):
@@ -104,7 +104,7 @@ def rule_features(rules: Sequence[Rule]) -> dict[str, str]:
     flags = {f"rule: {rule.name}": rule.when for rule in rules if "flag" in rule.use}
     return flags | {text if len(text) < 80 else f"rule input {at}": text for at, text in enumerate(mined)}
 
-# %% ../../nbs/03_features/06_rules.ipynb #03769493
+# %% ../../nbs/03_features/06_rules.ipynb #fd51116e
 @stored
 @dataclass(frozen=True, eq=False)
 class RuleSet:
@@ -127,10 +127,8 @@ class RuleSet:
 
     def first(self, fired: Flags, use: str | None = None) -> Ints:
         """For each row, the position of the first rule to fire (with this use, if given), or -1."""
-        among = np.c_[
-            fired & np.array([use in (None, *rule.use) for rule in self.rules], bool),
-            np.ones(len(fired), bool),
-        ]
+        wanted = np.array([use is None or use in rule.use for rule in self.rules], bool)
+        among = np.c_[fired & wanted, np.ones(len(fired), bool)]  # a last column for "none fired"
         return np.where((at := among.argmax(axis=1)) == len(self.rules), -1, at)
 
     def overrule(self, fired: Flags, values: Floats, use: str | None = "gate") -> Floats:

@@ -45,7 +45,7 @@ def terms(text: str) -> set[str]:
         denied = 3 if NEGATION.fullmatch(word) else max(denied - 1, 0) * word[0].isalnum()
     return found | {f"{first} {second}" for first, second in pairwise(words)}
 
-# %% ../../nbs/03_features/14_text.ipynb #28371789
+# %% ../../nbs/03_features/14_text.ipynb #e278bca8
 def presence(texts: Sequence[set[str]], places: dict[str, int]) -> csr_array:
     """A row a text, with a 1 for each known term in it."""
     rows = [sorted(places[term] for term in found if term in places) for found in texts]
@@ -59,7 +59,7 @@ def weighted(flags: csr_array, rarity: Floats) -> csr_array:
     lengths = np.repeat(np.sqrt(flags @ rarity**2), np.diff(flags.indptr))
     return csr_array((rarity[flags.indices] / lengths, flags.indices, flags.indptr), shape=flags.shape)
 
-
+# %% ../../nbs/03_features/14_text.ipynb #fd1e775d
 def in_use(text: Text) -> tuple[list[set[str]], Any]:
     """The terms of each value that some row has, and each row's position among them."""
     used, positions = np.unique(text.codes, return_inverse=True)
@@ -85,21 +85,19 @@ class Lexicon:
         found, positions = in_use(text)
         return np.asarray((weighted(presence(found, self.places), self.rarity) @ self.effects)[positions])
 
-# %% ../../nbs/03_features/14_text.ipynb #0da1f6dc
+# %% ../../nbs/03_features/14_text.ipynb #0b891131
 def learn_lexicon(text: Text, outcome: Outcome, most: int) -> tuple[Lexicon, Floats]:
     """A lexicon from all the rows, and each row's verdict from the other folds."""
     from sklearn.linear_model import Ridge
 
     found, positions = in_use(text)
-    counts = pd.Series(
-        [term for one in found for term in one], dtype=object
-    ).value_counts()  # of distinct texts
+    counts = pd.Series([term for one in found for term in one], dtype=object).value_counts()
     counts = counts[counts >= HANDFUL].sort_index().nlargest(most)
     rarity = np.log((1 + len(found)) / (1 + counts.to_numpy(float))) + 1
-    X = weighted(presence(found, {term: place for place, term in enumerate(counts.index)}), rarity)[positions]
-    targets = (outcome.indicators() - outcome.mean())[
-        :, np.sort(np.argsort(-outcome.mean(), kind="stable")[:10])
-    ]
+    places = {term: place for place, term in enumerate(counts.index)}
+    X = weighted(presence(found, places), rarity)[positions]
+    outputs = np.sort(np.argsort(-outcome.mean(), kind="stable")[:10])  # the ten commonest classes
+    targets = (outcome.indicators() - outcome.mean())[:, outputs]
 
     def effects(rows: Any) -> Floats:
         if not X.shape[1] or not rows.any():
@@ -113,7 +111,7 @@ def learn_lexicon(text: Text, outcome: Outcome, most: int) -> tuple[Lexicon, Flo
         verdicts[outcome.folds == fold] = X[outcome.folds == fold] @ effects(outcome.folds != fold)
     return Lexicon(tuple(counts.index), rarity, effects(np.ones(len(targets), bool))), verdicts
 
-
+# %% ../../nbs/03_features/14_text.ipynb #7dab26dd
 @stored
 @dataclass
 class Words(Options, Step):
@@ -137,27 +135,19 @@ class Words(Options, Step):
         named = find_columns(self.reads(), columns.texts, needed_as="of text, for Words")
         sources = named or [name for name in columns.texts if name not in columns.categories]
         learned = [learn_lexicon(columns.texts[name], outcome, self.most) for name in sources]
-        outputs = [
-            (name, at)
-            for name, (_, verdicts) in zip(sources, learned, strict=True)
-            for at in range(verdicts.shape[1])
-        ]
-        self.lexicons_, self.origins_ = (
-            tuple(lexicon for lexicon, _ in learned),
-            tuple((name,) for name, _ in outputs),
-        )
+        verdicts = [verdict for _, verdict in learned]
+        outputs = []
+        for name, verdict in zip(sources, verdicts, strict=True):
+            outputs += [(name, at) for at in range(verdict.shape[1])]
+        self.lexicons_ = tuple(lexicon for lexicon, _ in learned)
+        self.origins_ = tuple((name,) for name, _ in outputs)
         self.names_ = tuple(f"{name}: words{f' {at}' if at else ''}" for name, at in outputs)
-        return self.joined(columns, [verdicts for _, verdicts in learned])
+        return self.joined(columns, verdicts)
 
     def apply(self, columns: Columns) -> Columns:
         sources = dict.fromkeys(name for (name,) in self.origins_)
-        return self.joined(
-            columns,
-            [
-                lexicon.read(columns.texts[name])
-                for name, lexicon in zip(sources, self.lexicons_, strict=True)
-            ],
-        )
+        lexicons = zip(sources, self.lexicons_, strict=True)
+        return self.joined(columns, [lexicon.read(columns.texts[name]) for name, lexicon in lexicons])
 
     def joined(self, columns: Columns, verdicts: list[Floats]) -> Columns:
         """The table with the verdicts in place of the text."""

@@ -24,7 +24,7 @@ from ..data.roles import learn_schema
 from ..data.tables import as_table
 from ..framing.target import learn_target
 
-# %% ../../nbs/03_features/03_transformer.ipynb #444fd0a1
+# %% ../../nbs/03_features/03_transformer.ipynb #0593aad6
 class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A step as a scikit-learn transformer, from a raw table to a DataFrame."""
 
@@ -55,9 +55,8 @@ class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, result: Columns) -> pd.DataFrame:
         spare = {field.name for field in self.schema_.fields if field.as_text}  # second copies of categories
-        return replace(
-            result, texts={name: text for name, text in result.texts.items() if name not in spare}
-        ).to_frame()
+        texts = {name: text for name, text in result.texts.items() if name not in spare}
+        return replace(result, texts=texts).to_frame()
 
     def transform(self, X: Any) -> pd.DataFrame:
         """Apply the fitted step."""

@@ -31,7 +31,7 @@ def variance_inflation(numbers: Floats) -> Floats:
     np.fill_diagonal(correlations, 1 + 1e-9)
     return np.linalg.inv(correlations).diagonal().copy()
 
-# %% ../../nbs/04_scoring/01_assumptions.ipynb #206e7496
+# %% ../../nbs/04_scoring/01_assumptions.ipynb #f32738ef
 def residual_checks(outcome: Outcome, predicted: Floats) -> list[tuple[str, float, bool]]:
     """For each assumption: its figure, and whether it seems to hold. Rows are in time order."""
     y = outcome.y
@@ -48,11 +48,9 @@ def residual_checks(outcome: Outcome, predicted: Floats) -> list[tuple[str, floa
         ("independence", watson, abs(watson - 2) < max(0.3, 2 * luck)),
     ]
     if not outcome.classes:
-        fan, skew, tails = (
-            pearson(predicted, np.abs(errors)).effect,
-            float(np.mean(errors**3)),
-            float(np.mean(errors**4) - 3),
-        )
+        fan = pearson(predicted, np.abs(errors)).effect
+        skew = float(np.mean(errors**3))
+        tails = float(np.mean(errors**4) - 3)
         checks += [
             ("constant variance", fan, fan < max(0.1, luck)),
             ("normality: skewness", skew, abs(skew) < 1),
@@ -60,7 +58,7 @@ def residual_checks(outcome: Outcome, predicted: Floats) -> list[tuple[str, floa
         ]
     return [(name, figure, bool(holds)) for name, figure, holds in checks]
 
-
+# %% ../../nbs/04_scoring/01_assumptions.ipynb #5265baac
 @stored
 @dataclass(frozen=True, repr=False, eq=False)
 class BaselineReport(Result):
@@ -73,12 +71,10 @@ class BaselineReport(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """The effect on the margin of each flag, or of one standard deviation, largest first."""
-        outputs = (
-            ["effect"] if self.effects.shape[1] == 1 else [f"class {n}" for n in range(self.effects.shape[1])]
-        )
-        table = pd.DataFrame(self.effects, pd.Index(self.names, name="feature"), outputs).assign(
-            VIF=self.inflation
-        )
+        count = self.effects.shape[1]
+        outputs = ["effect"] if count == 1 else [f"class {n}" for n in range(count)]
+        table = pd.DataFrame(self.effects, pd.Index(self.names, name="feature"), outputs)
+        table["VIF"] = self.inflation
         return table.iloc[np.argsort(-np.abs(self.effects).max(axis=1), kind="stable")]
 
     def checks(self) -> pd.DataFrame:
@@ -99,15 +95,14 @@ class BaselineReport(Result):
         )
         return bars(ax, top, [ORANGE if effect > 0 else BLUE for effect in top])
 
-
+# %% ../../nbs/04_scoring/01_assumptions.ipynb #04cba28e
 def report_on(baseline: Baseline, encoded: Columns, outcome: Outcome, predicted: Floats) -> BaselineReport:
     """Check a baseline, from some encoded training rows and its predictions for unseen ones."""
     ready, inflation = baseline.steps.apply(encoded).numbers, np.full(len(baseline.names), np.nan)
     flags = baseline.steps.origins()
     order = np.argsort(-np.abs(baseline.coefficients).max(axis=1), kind="stable")
-    chosen = [at for at in order if baseline.names[at] not in flags and len(np.unique(ready[:200, at])) > 2][
-        : min(100, len(ready) // 3)
-    ]
+    numbers = [at for at in order if baseline.names[at] not in flags and len(np.unique(ready[:200, at])) > 2]
+    chosen = numbers[: min(100, len(ready) // 3)]
     inflation[chosen] = variance_inflation(ready[:, chosen])
     worst = float(np.nanmax(inflation, initial=1))
     results = (*residual_checks(outcome, predicted), ("no collinearity: largest VIF", worst, worst < 10))

@@ -43,7 +43,7 @@ class Baseline:
         # The last bits of a matrix product depend on the batch's size. A score must not.
         return np.asarray(exact.astype(np.float32) + self.intercept)
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #608ed76d
+# %% ../../nbs/04_scoring/00_baseline.ipynb #414edba5
 def fit_logistic(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
     """Coefficients and intercepts for each output. A class with no rows gets a very low intercept."""
     present = np.unique(outcome.y).astype(int)
@@ -72,6 +72,5 @@ def fit_baseline(columns: Columns, outcome: Outcome, *, most: int = 30_000) -> B
     rows, outcome = outcome.thinned(most)
     steps = readiness()
     ready = steps.fit_apply(columns.take(rows), outcome)
-    return Baseline(
-        steps, ready.names, *(fit_logistic if outcome.classes else fit_ridge)(ready.numbers, outcome)
-    )
+    fit = fit_logistic if outcome.classes else fit_ridge
+    return Baseline(steps, ready.names, *fit(ready.numbers, outcome))

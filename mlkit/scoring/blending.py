@@ -14,7 +14,7 @@ from ..core.columns import Floats, Outcome
 from ..core.errors import OptionError, quote
 from ..core.metrics import Ranking, link, mean_loss
 
-# %% ../../nbs/04_scoring/06_blending.ipynb #2d2ac5f5
+# %% ../../nbs/04_scoring/06_blending.ipynb #51756b54
 Loss = Callable[[Floats], float]
 METRICS = {
     "binary": ["log_loss", "roc_auc", "average_precision"],
@@ -35,16 +35,15 @@ def loss_by(metric: str | None, outcome: Outcome) -> Loss:
         if metric in ("roc_auc", "average_precision") and 0 < outcome.mean()[0] < 1:
             ranking = Ranking.of(outcome, margin[:, 0])
             return 1 - (ranking.auc() if metric == "roc_auc" else ranking.average_precision())
-        if metric in ("mae", "accuracy"):
-            errors = (
-                np.abs(outcome.y - margin[:, 0]) if metric == "mae" else margin.argmax(axis=1) != outcome.y
-            )
-            return float(np.average(errors, weights=outcome.weight))
+        if metric == "mae":
+            return float(np.average(np.abs(outcome.y - margin[:, 0]), weights=outcome.weight))
+        if metric == "accuracy":
+            return float(np.average(margin.argmax(axis=1) != outcome.y, weights=outcome.weight))
         return mean_loss(outcome, link(margin, outcome.classes))
 
     return loss
 
-# %% ../../nbs/04_scoring/06_blending.ipynb #c0ae510f
+# %% ../../nbs/04_scoring/06_blending.ipynb #9ab6299c
 def blend_weights(
     margins: Sequence[Floats], loss: Loss, *, trusted: int | None = None, parts: int = 6
 ) -> Floats:
@@ -52,7 +51,8 @@ def blend_weights(
     greedy, total = np.zeros(len(margins)), np.zeros_like(margins[0])
     for count in range(1, parts + 1):
         best = int(np.argmin([loss((total + margin) / count) for margin in margins]))
-        greedy[best], total = greedy[best] + 1 / parts, total + margins[best]
+        greedy[best] += 1 / parts
+        total = total + margins[best]
     alone = np.array([loss(margin) for margin in margins[:trusted]])
     close = np.zeros(len(margins))
     close[: len(alone)] = alone <= 1.03 * alone.min()

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Settings', 'SHALLOW', 'RESIDUAL', 'MIDDLE', 'JOINT', 'DEEP', 'DEEPER', 'TIMELESS', 'OUR_SETTINGS', 'BINS', 'shape',
-           'Trees', 'viewed', 'patience', 'Deadline', 'Grower']
+           'Trees', 'viewed', 'patience', 'Deadline', 'stoppers', 'Grower']
 
 # %% ../../nbs/04_scoring/02_boosting.ipynb #8e5d0911
 import math
@@ -70,7 +70,7 @@ def viewed(numbers: Floats, uses: Ints) -> Floats:
         numbers[:, : len(uses)] if uses[-1] < len(uses) else numbers[:, uses], dtype=np.float32
     )
 
-# %% ../../nbs/04_scoring/02_boosting.ipynb #ba71778e
+# %% ../../nbs/04_scoring/02_boosting.ipynb #85b072db
 BINS = 128
 
 
@@ -90,6 +90,13 @@ class Deadline(xgb.callback.TrainingCallback):
         return time.monotonic() > self.moment
 
 
+def stoppers(rate: float, deadline: float, *, early: bool) -> list[xgb.callback.TrainingCallback]:
+    """What may end training before its last round."""
+    if not early:
+        return [Deadline(deadline)]
+    return [xgb.callback.EarlyStopping(rounds=patience(rate), save_best=True), Deadline(deadline)]
+
+# %% ../../nbs/04_scoring/02_boosting.ipynb #fe4b1699
 class Grower:
     """Training rows, binned once, and the validation rows that say when to stop."""
 
@@ -102,9 +109,8 @@ class Grower:
         uses: Ints | None = None,  # the columns to read, if not all
         extra: Settings | None = None,  # further settings for every booster
     ) -> None:
-        self.centre, self.scale = (
-            (0.0, 1.0) if outcome.classes else (float(outcome.mean()[0]), float(outcome.y.std()) or 1.0)
-        )
+        self.centre = 0.0 if outcome.classes else float(outcome.mean()[0])
+        self.scale = 1.0 if outcome.classes else float(outcome.y.std()) or 1.0
         self.uses = np.arange(X.shape[1]) if uses is None else uses
         self.settings = {
             **objective(outcome),
@@ -142,9 +148,7 @@ class Grower:
         deadline: float = math.inf,
     ) -> Trees:
         """Trees for `rounds` rounds, or fewer if validation stops improving or time runs out."""
-        callbacks: list[xgb.callback.TrainingCallback] = [Deadline(deadline)]
-        if self.watch:
-            callbacks.insert(0, xgb.callback.EarlyStopping(rounds=patience(rate), save_best=True))
+        callbacks = stoppers(rate, deadline, early=bool(self.watch))
         theirs = {name: value for name, value in settings.items() if name not in OUR_SETTINGS}
         theirs |= {**self.settings, "eta": rate, "seed": seed}
         for at, rows in enumerate([self.data, *(rows for rows, _ in self.watch)]):

@@ -57,14 +57,15 @@ class Network:
         base = np.broadcast_to(origin[-1][..., None], (*slopes.shape[:2], 1))
         return np.concatenate([slopes * ready.clip(-5, 5)[:, None], base], axis=2)
 
-# %% ../../nbs/04_scoring/03_network.ipynb #3cff501f
+# %% ../../nbs/04_scoring/03_network.ipynb #2ef50f3f
 NETWORK = {"network": True}  # the settings that stand for it among the trials
 
 
 def epochs_of(ready: Floats, outcome: Outcome, seed: int) -> Iterator[Network]:
     """The averaged network after each pass through the rows."""
     rows, outcome = outcome.thinned(30_000)
-    X, batch = ready[rows].clip(-5, 5).astype(np.float32), min(max(len(rows) // 30, 32), 512, len(rows))
+    X = ready[rows].clip(-5, 5).astype(np.float32)
+    batch = min(max(len(rows) // 30, 32), 512, len(rows))
     centre, scale = (0.0, 1.0) if outcome.classes else (outcome.y.mean(), outcome.y.std() or 1.0)
     y = outcome.y.astype(int) if outcome.classes else ((outcome.y - centre) / scale).astype(np.float32)
     extra = {"classes": np.arange(outcome.classes)} if outcome.classes else {}
@@ -90,7 +91,7 @@ def epochs_of(ready: Floats, outcome: Outcome, seed: int) -> Iterator[Network]:
         ]
         yield Network(tuple(average[:3]), tuple(average[3:])).scaled(scale, centre)
 
-
+# %% ../../nbs/04_scoring/03_network.ipynb #b7e64491
 def fit_network(
     ready: Floats,
     outcome: Outcome,

@@ -17,7 +17,7 @@ from ..core.metrics import Ranking
 from ..core.options import Options, require_between
 from ..core.state import stored
 
-# %% ../../nbs/04_scoring/11_policy.ipynb #01f05fe2
+# %% ../../nbs/04_scoring/11_policy.ipynb #3d2c6ab5
 @stored
 @dataclass(frozen=True)
 class Policy(Options):
@@ -51,19 +51,21 @@ class Policy(Options):
         """The options that bear on the threshold."""
         return [name for name, value in vars(self).items() if value is not None and name != "coverage"]
 
-
+# %% ../../nbs/04_scoring/11_policy.ipynb #614c7f1a
 def cut_after(cuts: Floats, last: int) -> float:
     """A short number that flags the falling scores in `cuts` down to position `last`, and none below."""
     high, low = np.r_[1.0, cuts, 0.0][last + 1 : last + 3]
     rounded = (float(f"{(high + low) / 2:.{digits}g}") for digits in range(3, 17))
     return next((line for line in rounded if low < line <= high), float(high))
 
-
+# %% ../../nbs/04_scoring/11_policy.ipynb #1e16ceff
 def candidates(outcome: Outcome, scores: Floats, policy: Policy) -> dict[str, float]:
     """The threshold that each of a policy's aims asks for."""
-    ranking, cuts, lines = Ranking.of(outcome, scores), np.unique(scores)[::-1], {}
+    ranking, cuts = Ranking.of(outcome, scores), np.unique(scores)[::-1]
     caught = ranking.events.reaching(cuts)
-    flagged, rare = caught + ranking.others.reaching(cuts), 0 < outcome.mean()[0] < 0.2
+    flagged = caught + ranking.others.reaching(cuts)
+    rare = 0 < outcome.mean()[0] < 0.2
+    lines = {}
     if policy.costs:
         lines["set by the costs of the two errors"] = policy.costs[0] / sum(policy.costs)
     if beta := policy.beta or (rare and not policy.given()):
@@ -85,7 +87,7 @@ def candidates(outcome: Outcome, scores: Floats, policy: Policy) -> dict[str, fl
         lines[why] = cut_after(cuts, int(reached[-1]))
     return lines
 
-
+# %% ../../nbs/04_scoring/11_policy.ipynb #218849c7
 def choose_threshold(outcome: Outcome, scores: Floats, policy: Policy) -> tuple[float | None, list[Finding]]:
     """The threshold of a binary task, from the policy or from validation rows."""
     if outcome.task != "binary":
@@ -97,6 +99,5 @@ def choose_threshold(outcome: Outcome, scores: Floats, policy: Policy) -> tuple[
     if policy.threshold is not None or not (lines := candidates(outcome, scores, policy)):
         return 0.5 if policy.threshold is None else float(policy.threshold), []
     why, threshold = max(lines.items(), key=lambda line: line[1])
-    return threshold, [
-        Finding("threshold", "info", None, f"The threshold is {threshold:.3g}: {why}. A Policy sets it.")
-    ]
+    message = f"The threshold is {threshold:.3g}: {why}. A Policy sets it."
+    return threshold, [Finding("threshold", "info", None, message)]

@@ -26,7 +26,7 @@ from .learner import Learner
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/04_scoring/13_reasons.ipynb #c8d4515d
+# %% ../../nbs/04_scoring/13_reasons.ipynb #48f8d18e
 def margin_parts(learner: Learner, columns: Columns, names: Sequence[str], *, exact: bool = True) -> Floats:
     """What each named column, and last the intercept, adds to the margin: by row, output and column."""
     encoded, baseline = learner.encoding.apply(columns), learner.baseline
@@ -44,15 +44,13 @@ def margin_parts(learner: Learner, columns: Columns, names: Sequence[str], *, ex
     total = gathered(parts, paired.names, origins)
     if learner.share or learner.network:
         ready = baseline.steps.apply(encoded).numbers
-        terms = (
-            np.c_[ready, np.ones(columns.rows)][:, None, :]
-            * np.r_[baseline.coefficients, [baseline.intercept]].T
-        )
+        effects = np.r_[baseline.coefficients, [baseline.intercept]].T
+        terms = np.c_[ready, np.ones(columns.rows)][:, None, :] * effects
         smooth = learner.share * terms + (learner.network.parts(ready) if learner.network else 0)
         total += gathered(smooth, baseline.names, origins | baseline.steps.origins())
     return total
 
-
+# %% ../../nbs/04_scoring/13_reasons.ipynb #c8d4f4ee
 def parts_towards(learner: Learner, columns: Columns, names: Sequence[str], classes: Ints) -> Floats:
     """`margin_parts` for one output a row: the only one, or among several classes, the one given."""
     blocks: list[Floats] = [np.empty((0, len(names) + 1))]
@@ -116,7 +114,7 @@ class Explanation(Result):
         ax.axhline(0, color=GREY, linestyle=":")
         return ax
 
-# %% ../../nbs/04_scoring/13_reasons.ipynb #5e6f1741
+# %% ../../nbs/04_scoring/13_reasons.ipynb #96b87d11
 def top_reasons(pushes: Floats, raw: Mapping[str, Sequence[Any]], count: int) -> dict[str, list[str | None]]:
     """For each row, the `count` columns with the largest push above zero, as 'column = value'."""
     names, order = list(raw), np.argsort(-pushes, axis=1, kind="stable")
@@ -126,11 +124,11 @@ def top_reasons(pushes: Floats, raw: Mapping[str, Sequence[Any]], count: int) ->
             return None
         name = names[order[row, place]]
         value = raw[name][row]
-        text = (
-            ""
-            if is_null(value)
-            else tidy(float(f"{value:.7g}") if isinstance(value, float) and value % 1 else value)[:60]
-        )
+        if is_null(value):
+            return f"{name} is missing"
+        if isinstance(value, float) and value % 1:
+            value = float(f"{value:.7g}")
+        text = tidy(value)[:60]
         return f"{name} = {text}" if text else f"{name} is missing"
 
     return {

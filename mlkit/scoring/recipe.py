@@ -24,7 +24,7 @@ from ..features.history import History
 from ..features.rules import Rule, rule_features
 from ..features.text import Words
 
-# %% ../../nbs/04_scoring/04_recipe.ipynb #86c226ea
+# %% ../../nbs/04_scoring/04_recipe.ipynb #347e4dbe
 STEPS: dict[str, Any] = {"Bins": Bins, "Cross": Cross, "Calendar": Calendar, "Words": Words}
 
 
@@ -40,7 +40,7 @@ def as_step(given: Any) -> Step:
         )
     return cast(Step, given)
 
-
+# %% ../../nbs/04_scoring/04_recipe.ipynb #31da9f41
 @stored
 @dataclass(frozen=True)
 class Recipe(Options):
@@ -51,9 +51,7 @@ class Recipe(Options):
     steps: Sequence[Step] = ()  # such as Bins, Cross, Calendar and Words, run in order after those
     history: Sequence[History] = ()  # how the table's history columns were made
     catalog: Catalog | None = None  # an earlier catalog, or its path, to carry forward
-    monotone: Mapping[str, int] = field(
-        default_factory=dict
-    )  # 1 if the score may only rise with a column, or -1
+    monotone: Mapping[str, int] = field(default_factory=dict)  # 1 if the score may only rise with it, or -1
     metric: str | None = None  # that trials are judged by; log loss or RMSE by default
     trials: int | None = None  # settings to try; by default three to seven, or as many as a budget allows
     search: str = "staged"  # how to tune beyond the default settings; or "random"
@@ -74,18 +72,19 @@ class Recipe(Options):
             raise OptionError(f"derived must map names to expressions, not be {quote(self.derived)}.")
         Derive(self.derived).reads()  # which parses each
         self.settle(cleaning=Cleaning.of(self.cleaning), catalog=self.catalog and Catalog.of(self.catalog))
-        self.settle(
-            steps=tuple(map(as_step, several(self.steps))),
-            history=tuple(map(History.of, several(self.history))),
-        )
+        self.settle(steps=tuple(map(as_step, several(self.steps))))
+        self.settle(history=tuple(map(History.of, several(self.history))))
 
     def booster(self, signs: Sequence[int]) -> dict[str, Any]:
         """What the recipe adds to XGBoost's settings, given each feature's monotone direction."""
         settings: dict[str, Any] = {"nthread": max(self.n_jobs or 0, 0), "device": self.device}
-        settings |= {"monotone_constraints": tuple(map(int, signs))} if any(signs) else {}
-        return settings | ({"objective": "reg:absoluteerror"} if self.metric == "mae" else {})
+        if any(signs):
+            settings["monotone_constraints"] = tuple(map(int, signs))
+        if self.metric == "mae":
+            settings["objective"] = "reg:absoluteerror"
+        return settings
 
     def feature_steps(self, rules: Sequence[Rule] = ()) -> Chain:
         """The steps that come before the encoding, with the features that some rules ask for."""
         expressions = {**self.derived, **rule_features(rules)}
-        return Chain([*[Derive(expressions)] * bool(expressions), *self.steps])
+        return Chain([Derive(expressions), *self.steps] if expressions else [*self.steps])
