@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 NB ?= $(shell git ls-files --modified --others --exclude-standard 'nbs/*.ipynb')
 NEED_QUARTO = @command -v quarto >/dev/null || { echo "This needs Quarto on PATH: see quarto.org."; exit 2; }
 
-.PHONY: demo test lab sync lint docs readme
+.PHONY: demo test lab sync lint docs readme bench
 
 demo: .venv/.runtime  # the main job, on simulated data
 	.venv/bin/mlkit demo
@@ -34,6 +34,10 @@ docs: .venv/.dev  # the site, in _docs/
 readme: .venv/.dev  # README.md, from nbs/index.ipynb
 	$(NEED_QUARTO)
 	.venv/bin/nbdev-readme
+
+bench: .venv/.dev  # time everything; DATA=FOLDER for real tables, PEERS="flaml=PYTHON ..." for peers
+	.venv/bin/python benchmarks/sweep.py $(if $(DATA),--data $(DATA))
+	.venv/bin/python benchmarks/targets.py --peer $(PEERS)
 
 .venv/.runtime: settings.ini pyproject.toml
 	test -x .venv/bin/pip || $(PYTHON) -m venv .venv

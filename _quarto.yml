@@ -17,12 +17,12 @@ website:
   navbar:
     search: true
     left:
-      - text: Lessons
-        href: 01_data/00_simulator.ipynb
-      - text: Reference
-        href: reference.ipynb
-      - text: Benchmarks
-        href: benchmarks.ipynb
+      - text: Learn
+        href: before_the_code.ipynb
+      - text: Do
+        href: tutorials/01_ten_minutes.ipynb
+      - text: Look up
+        href: reference/00_reference.ipynb
   page-footer: Every example on this site is run by the tests. Apache-2.0.
   sidebar:
     style: floating
@@ -30,10 +30,12 @@ website:
     contents:
       - text: Start
         href: index.ipynb
-      - section: Data
-        contents: 01_data/*.ipynb
+      - before_the_code.ipynb
+      - 01_data/00_simulator.ipynb
       - section: Framing
         contents: 02_framing/*.ipynb
+      - section: Data
+        contents: 01_data/{0[1-9],[1-9]}*.ipynb
       - section: Features
         contents: 03_features/*.ipynb
       - section: Scoring
@@ -44,7 +46,9 @@ website:
         contents: 06_operations/*.ipynb
       - section: Core
         contents: 00_core/*.ipynb
-      - reference.ipynb
-      - benchmarks.ipynb
+      - section: Case studies
+        contents: tutorials/*.ipynb
+      - section: Reference
+        contents: reference/*.ipynb
 
 metadata-files: [nbdev.yml]

@@ -1,5 +1,9 @@
-"""Fail if a page of the built site has a dead link or loads from another host: python check_site.py SITE."""
+"""Check the built site: python check_site.py SITE
 
+It fails on a dead link, a load from another host, a plot with no alt text, or a page that search lacks.
+"""
+
+import json
 import re
 import sys
 from html import unescape
@@ -19,4 +23,11 @@ for page, text in pages.items():
             fine = target.exists() and (not url.fragment or f'id="{url.fragment}"' in pages.get(target, ""))
         if not fine:
             faults.append(f"{page.relative_to(site.resolve())}: {link}")
+    if re.search(r'<img (?![^>]*\balt="[^"])', text):
+        faults.append(f"{page.relative_to(site.resolve())}: a picture has no alt text")
+indexed = {
+    (site / entry["href"].split("#")[0]).resolve()
+    for entry in json.loads((site / "search.json").read_bytes())
+}
+faults += [f"{page.name} is not in the search index" for page in pages if page not in indexed]
 sys.exit("\n".join(faults) or None)

@@ -7,6 +7,7 @@ from base64 import b64decode
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import draw_loans
 
 import mlkit
 from mlkit.operations.cli import main
@@ -148,3 +149,44 @@ def test_the_recorded_call_makes_the_same_model(loans):
     assert (
         eval(model.lineage[0].call, {"mlkit": mlkit, "data": loans, "model": model}).version == model.version
     )
+
+
+@pytest.fixture(scope="module")
+def gated(loans, quick):
+    rules, brief = [mlkit.Rule("rich", "income > 4000", "block")], {"eligibility": {"big": "children > 2"}}
+    later = draw_loans(12_000, seed=2)
+    return quick(loans, "bad", rules=rules, brief=brief), later.assign(
+        opened=later.opened + pd.Timedelta(weeks=60)
+    ).drop(columns="bad")
+
+
+def test_rules_that_swallow_the_rows_are_seen(gated):
+    model, later = gated
+    assert model.monitor(later).verdict == "fine"
+    swallowed = model.monitor(later.assign(income=later.income.mask(later.opened >= "2025-02", 1e6)))
+    assert swallowed.verdict == "retrain" and "rules decide has drifted since 2025-02" in swallowed.reasons[0]
+    assert model.monitor(later.assign(children=3)).verdict == "retrain"
+
+
+def test_small_periods_and_past_trouble_are_not_missed(gated):
+    model, later = gated
+    last_week, may = later.opened > later.opened.max() - pd.Timedelta("10D"), later.opened.dt.month == 5
+    assert (
+        model.monitor(
+            later.assign(income=later.income.mask(last_week, later.income / 2)), period="day"
+        ).verdict
+        == "retrain"
+    )
+    recovered = model.monitor(later.assign(income=later.income.mask(may, later.income / 2)))
+    assert recovered.verdict == "watch" and any(
+        "drifted in 2024-05" in reason for reason in recovered.reasons
+    )
+
+
+def test_a_counter_or_a_date_that_collapses_has_drifted():
+    then = pd.DataFrame({"at": pd.date_range("2024", periods=500), "rate": np.linspace(1, 1.2, 500)})
+    then["joined"] = then["at"] - pd.to_timedelta(RNG.integers(0, 900, 500), "D")
+    found = mlkit.drift(then, then.assign(rate=-999, joined=pd.Timestamp(0)), time="at").to_frame()
+    assert dict(found.status) == {"rate": "drifted", "joined": "drifted", "at": "stable"}
+    ordered = {"amount": np.sort(NORMAL[0])}
+    assert mlkit.drift(ordered, {"amount": ordered["amount"] + 100}).to_frame().status["amount"] == "drifted"

@@ -191,3 +191,14 @@ def test_slices_follow_their_rows_through_gaps_and_shuffles():
     assert dict(found) == pytest.approx(
         {side: sk.roc_auc_score(r.y, r.score) for side, r in table.dropna().groupby("side")}
     )
+
+
+def test_classes_give_the_order_of_the_columns_and_leave_the_event_alone():
+    y, chances, _ = draw_task("multiclass", np.random.default_rng(0), 300)
+    names, expected = np.array(["low", "mid", "high"]), mlkit.evaluate(y, chances).score
+    assert mlkit.evaluate(names[y], chances, classes=names).score == expected
+    assert mlkit.evaluate(names[y], pd.DataFrame(chances, columns=names)).score == expected
+    y, scores, _ = draw_task("binary", np.random.default_rng(0), 300)
+    named = mlkit.evaluate(np.where(y, "fraud", "legit"), scores, classes=["legit", "fraud"])
+    assert named.score == mlkit.evaluate(pd.DataFrame({"y": y})[::-1], pd.Series(scores)).score > 0.7
+    assert "The event is 'fraud'" in repr(named)

@@ -153,6 +153,12 @@ def test_the_command_gates(model, later, tmp_path, monkeypatch, capsys):
     assert main("compare a.mlkit my_models:weak later.csv --json".split()) == 1
     (tmp_path / "gate.json").write_text(printed := capsys.readouterr().out)
     assert json.loads(printed)["verdict"] == "fail"
+    assert (
+        main("report a.mlkit --out a.html --tests gate.json".split()) == 2
+    )  # that was a test of the estimator
+    capsys.readouterr()
+    main("test a.mlkit later.csv --floor roc_auc=0.99 --json".split())
+    (tmp_path / "gate.json").write_text(capsys.readouterr().out)
     assert main("report a.mlkit --out a.html --tests gate.json".split()) == 0
     assert "NOT PASSED" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
@@ -161,3 +167,47 @@ def test_dated_folds_never_learn_from_the_future(loans):
     flipped = loans.assign(bad=loans.bad.where(loans.index < 1_170, 1 - loans.bad))
     scores = mlkit.cross_validate(flipped, "bad", folds=3, recipe={"trials": 1}).to_frame().roc_auc
     assert scores.iloc[0] > 0.65 and scores.iloc[-1] < 0.35
+
+
+def test_a_harmful_gate_fails(model, loans, later, quick):
+    gated = quick(loans, "bad", rules=[mlkit.Rule("wave through", "children > 1", "allow")])
+    assert mlkit.compare(model, gated, later).verdict == "fail"
+    recall = (gated.predict(later)[later.bad == 1] == 1).mean()
+    assert testing.assert_metrics(gated, later, {"recall": 0}, by="children").table.value[0] == pytest.approx(
+        recall
+    )
+
+
+def test_an_estimators_event_is_the_rarer_label(later):
+    rows = later.assign(bad=later.bad.map({1: "bad", 0: "good"}))
+    estimator = LogisticRegression().fit(rows[["children"]], rows.bad)
+    with pytest.raises(AssertionError, match="metrics for 'bad': recall"):
+        testing.assert_metrics(estimator, rows, {"recall": 0.9}, target="bad")
+    with pytest.raises(mlkit.MlkitError, match="is the event"):
+        testing.assert_direction(estimator, rows, "children", "rises")
+
+
+def test_an_exclusion_does_not_excuse_unknown_labels(loans, later, quick):
+    model = quick(loans, "bad", brief={"eligibility": {"large": "children > 2"}})
+    assert (
+        model.evaluate(later.assign(bad=later.bad.mask(later.children > 2, 9))).rows
+        == (later.children <= 2).sum()
+    )
+    with pytest.raises(mlkit.MlkitError, match="holds 9"):
+        model.evaluate(later.assign(bad=later.bad * 9))
+
+
+def test_the_longer_label_window_counts_in_either_order(model, loans, later, quick):
+    patient = quick(loans, "bad", brief={"label_window": "100D"})
+    stray = later.assign(opened=later.opened.mask(later.index == 5, pd.Timestamp("2042-01-01")))
+    rows = [
+        mlkit.compare(*pair, table).champion.rows
+        for pair, table in [((model, patient), later), ((patient, model), stray)]
+    ]
+    assert rows[0] == rows[1] + 1 < 1_600
+
+
+def test_fresh_overrules_the_dates(model):
+    other_portfolio = draw_loans(500, seed=9)
+    assert mlkit.compare(model, model, other_portfolio, fresh=True).champion.rows == 500
+    assert "look like training rows" in model.evaluate(other_portfolio).headline()

@@ -1,6 +1,7 @@
 """Every lesson runs, and the package is exactly what the notebooks export."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -22,11 +23,13 @@ def test_lesson_runs(path, tmp_path):
     run(sys.executable, ROOT / "tests/run_notebook.py", path, cwd=tmp_path)
 
 
-def test_stored_outputs_hold_no_errors_or_warnings():
+def test_stored_outputs_hold_no_error_warning_local_path_or_progress_bar():
     for path in NOTEBOOKS:
         for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]:
             for output in cell.get("outputs", []):
-                assert output["output_type"] != "error" and "Warning:" not in str(output.get("text")), path
+                assert output["output_type"] != "error" and output.get("name") != "stderr", path
+                shown = str(output.get("text") or output.get("data", {}).get("text/plain"))
+                assert not re.search(r"Warning:|/tmp/|/home/|/Users/|site-packages|it/s\b", shown), path
 
 
 def test_package_matches_notebooks(tmp_path):

@@ -1,4 +1,4 @@
-"""The reference page lists every public name and every finding code."""
+"""The reference pages list every public name and every finding code."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,8 @@ from pathlib import Path
 import mlkit
 
 ROOT = Path(__file__).parents[1]
-LISTED = set(re.findall(r"`(\w+)`", (ROOT / "nbs/reference.ipynb").read_text(encoding="utf-8")))
+PAGES = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("nbs/reference/*.ipynb"))
+LISTED = set(re.findall(r"`(\w+)`", PAGES))
 
 
 def test_every_public_name_loads_and_is_listed():

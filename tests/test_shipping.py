@@ -11,6 +11,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from conftest import draw_loans
 from distributed import Client
@@ -249,3 +251,25 @@ def test_a_worker_killed_while_scoring_costs_no_rows(model, cluster, tmp_path):
 
     found = decided.map_partitions(die_once, meta=decided._meta).compute()
     assert mark.exists() and np.array_equal(found.score, model.decide(table).score)
+
+
+@pytest.mark.parametrize("source", ["jsonl", "parquet"])
+def test_long_identifiers_and_late_keys_survive(model, source, tmp_path, monkeypatch):
+    monkeypatch.setattr("mlkit.data.chunks.BLOCK", 16_000)
+    ids = [2**60 + n if n % 3 else None for n in range(600)]
+    rows = [row | {"id": one} for row, one in zip(records(draw_loans(600)), ids, strict=True)]
+    if source == "jsonl":
+        rows[:300] = [{key: row[key] for key in row if key != "income"} for row in rows[:300]]
+        (tmp_path / "in").write_text("\n".join(map(json.dumps, rows)))
+    else:
+        pq.write_table(pa.Table.from_pylist(rows), tmp_path / "in")
+    mlkit.score_file(model, tmp_path / "in", tmp_path / "out.parquet", carry="id")
+    assert pq.read_table(tmp_path / "out.parquet")["id"].to_pylist() == ids
+    assert mlkit.fingerprint({"id": ids[1:3]}) != mlkit.fingerprint({"id": ids[4:6]})
+
+
+def test_the_log_spells_every_date_alike(model, new, tmp_path):
+    client, row = TestClient(mlkit.create_app(model, log=tmp_path / "log.jsonl")), records(new)[0]
+    for opened in ("2024-01-13", "13/01/2024", "01/13/2024", 1705104000):
+        assert client.post("/predict", json=row | {"opened": opened, "income": "$1,200"}).status_code == 200
+    assert model.monitor(tmp_path / "log.jsonl").tally.skewed == 0

@@ -44,11 +44,18 @@ def mixed(columns: Iterable[Hashes], rows: int) -> Hashes:
         total ^= total >> np.uint64(32)
     return np.asarray(pd.util.hash_array(total))
 
-# %% ../../nbs/01_data/18_fingerprints.ipynb #beddd4c6
+# %% ../../nbs/01_data/18_fingerprints.ipynb #d0f02d8b
 def cell_hashes(column: pd.Series) -> Hashes:
     """A hash for each cell of a typed column."""
     if column.dtype.kind in "biuf":
-        return number_bits(to_numbers(column, "", Spelling()).values)
+        numbers = to_numbers(column, "", Spelling()).values
+        if (
+            column.dtype.kind in "iu" and np.fmax.reduce(np.abs(numbers), initial=0) > 2**53
+        ):  # a float drops digits
+            return np.asarray(
+                number_bits(numbers) + (column.fillna(0).to_numpy().astype(np.uint64) << np.uint64(53))
+            )
+        return number_bits(numbers)
     if column.dtype.kind == "M":
         return number_bits(seconds(to_dates(column, "", Spelling()).values))
     codes, values = distinct(column)

@@ -7,7 +7,7 @@ __all__ = ['MAX_COLUMNS', 'MAX_UNPACKED', 'MAX_SHEET_CELLS', 'DAMAGED', 'unpacki
            'require_sane_sheets', 'read_workbook', 'contents', 'unpacked', 'read_json', 'open_table', 'naming',
            'as_cells', 'read_cells']
 
-# %% ../../nbs/01_data/09_formats.ipynb #714fcf85
+# %% ../../nbs/01_data/09_formats.ipynb #1fe6a105
 import gzip
 import io
 import json
@@ -31,7 +31,7 @@ from .delimited import Bytes, read_delimited, to_utf8
 from .inference import table_mark
 from .layout import Sheet, count_notes, filled, find_header, require_names
 from .numbers import UNSURE
-from .tables import Notes, as_table
+from .tables import Notes, as_table, from_arrow
 from .values import Spelling
 
 # %% ../../nbs/01_data/09_formats.ipynb #727751fe
@@ -117,15 +117,16 @@ def read_json(text: bytes) -> pd.DataFrame:
         raise DataError('Each row must be a JSON object, such as {"age": 34}.')
     return as_table(rows)
 
-# %% ../../nbs/01_data/09_formats.ipynb #850c9508
+# %% ../../nbs/01_data/09_formats.ipynb #f8069375
 def open_table(
     path: Path, *, encoding: str | None, separator: str | None, **layout: Any
 ) -> tuple[Sheet | pd.DataFrame, list[Finding]]:
     """Hand a file to the reader of its kind."""
     raw = b"PAR1" if path.is_dir() and any(path.rglob("*.parquet")) else unpacked(contents(path))
     if raw[:4] == b"PAR1":
-        table = pd.read_parquet(path if path.is_dir() else io.BytesIO(raw))
-        return table.reset_index(drop=not any(table.index.names)), []
+        from pyarrow.parquet import read_table
+
+        return from_arrow(read_table(path if path.is_dir() else pa.BufferReader(pa.py_buffer(raw)))), []
     if raw[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return read_workbook(unpacked(raw), **layout), []
     text, findings = to_utf8(raw, encoding)

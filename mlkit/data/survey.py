@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['proof_in', 'is_filled', 'Survey', 'surveyed']
 
-# %% ../../nbs/01_data/27_survey.ipynb #dfb63b74
+# %% ../../nbs/01_data/27_survey.ipynb #b2090d3b
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,12 +14,13 @@ import pandas as pd
 
 from ..core.errors import DataError, quote
 from ..core.findings import Finding
+from .chunks import SPARSE
 from .dates import proven_order
 from .fields import Field
 from .inference import TEXT, first_values, is_text
 from .numbers import proven_mark
 from .schema import emptied, locate
-from .tables import Notes
+from .tables import Notes, present
 
 # %% ../../nbs/01_data/27_survey.ipynb #858bdac4
 def proof_in(role: str, column: pd.Series) -> str | bool | None:
@@ -83,13 +84,22 @@ class Survey:
         """Findings on the columns that are empty throughout; an error unless they are allowed."""
         return emptied(fields, {about.name for about in fields} - self.filled, self.rows, allow_empty)
 
-# %% ../../nbs/01_data/27_survey.ipynb #8dbf7faf
+# %% ../../nbs/01_data/27_survey.ipynb #31840762
 def surveyed(
     fields: Sequence[Field], chunks: Callable[[], Iterable[pd.DataFrame]]
 ) -> tuple[Survey, Iterator[pd.DataFrame]]:
     """The survey of all the chunks, and the chunks again with its notes on them."""
-    survey, only = Survey(), []
-    for number, chunk in enumerate(chunks()):
+    survey, only, labels = Survey(), [], [about.label for about in fields]
+    keys: dict[Any, None] = {}
+
+    def completed(chunk: pd.DataFrame) -> pd.DataFrame:
+        keys.update(dict.fromkeys(chunk.columns))
+        if not chunk.attrs.get(SPARSE):
+            return chunk
+        return chunk.reindex(columns=[*keys, *(label for label in labels if not present([label], keys))])
+
+    for number, chunk in enumerate(map(completed, chunks())):
         survey += Survey.of(fields, chunk, survey.filled)
         only = [] if number else [chunk]  # a small file need not be read twice
-    return survey, map(survey.declare, only or chunks())
+    locate(labels, keys)
+    return survey, map(survey.declare, only or map(completed, chunks()))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['POOLS', 'STATUSES', 'edges_of', 'range_names', 'Binning', 'amounts_of', 'category_bins', 'columns_of', 'stability']
 
-# %% ../../nbs/05_evaluation/13_binning.ipynb #a0585887
+# %% ../../nbs/05_evaluation/13_binning.ipynb #af680b7b
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
-from ..core.columns import MISSING, OTHER, Category, Columns, Floats, Ints, Text
+from ..core.columns import MISSING, OTHER, Category, Columns, Floats, Ints, Text, seconds
 from ..core.state import stored
 from ..data.levels import HANDFUL
 
@@ -51,7 +51,7 @@ def range_names(edges: tuple[float, ...]) -> list[str]:
         )
     return names + [f"above {word}" for word in words[-1:]]
 
-# %% ../../nbs/05_evaluation/13_binning.ipynb #e4fe3354
+# %% ../../nbs/05_evaluation/13_binning.ipynb #4604def1
 POOLS = 8
 
 
@@ -61,7 +61,9 @@ class Binning:
     """The frozen bins of one column, and the reference's rows in each. The last bin is for gaps."""
 
     name: str
-    kind: Literal["number", "length", "category", "gaps"]
+    kind: Literal[
+        "number", "length", "category", "gaps"
+    ]  # of the last kind, a value need only not be far too low
     edges: tuple[float, ...] = ()
     levels: tuple[str, ...] = ()  # a name for each common level, and then for each pool
     common: int = 0
@@ -72,6 +74,8 @@ class Binning:
         """A name for each bin."""
         if self.kind == "category":
             return [*self.levels, "(rare or unseen)", "(missing)"]
+        if self.kind == "gaps":
+            return [*["(far too low)"] * len(self.edges), "(filled)", "(missing)"]
         return [
             f"{name} characters" if self.kind == "length" else name for name in range_names(self.edges)
         ] + ["(missing)"]
@@ -94,12 +98,16 @@ class Binning:
         return np.asarray(bins)
 
     @staticmethod
-    def of(name: str, column: Any, *, gaps_only: bool = False) -> "Binning":
-        """The bins of a conformed reference column."""
-        if isinstance(column, Category) and not gaps_only:
+    def of(name: str, column: Any, moves: Literal["upward", "freely"] | None = None) -> "Binning":
+        """The bins of a conformed reference column. One that `moves` with time has hardly any."""
+        if isinstance(column, Category) and not moves:
             return category_bins(name, column)
-        if gaps_only or (isinstance(column, np.ndarray) and column.dtype.kind == "M"):
+        if moves == "freely":
             empty = Binning(name, "gaps")
+        elif moves or (isinstance(column, np.ndarray) and column.dtype.kind == "M"):
+            low, high = (float(end.reduce(amounts_of(column), initial=np.nan)) for end in (np.fmin, np.fmax))
+            floor = low - max(high - low, 0 if moves else 3 * 365 * 86_400)
+            empty = Binning(name, "gaps", (float(f"{floor - abs(floor) / 100:.3g}"),) if high >= low else ())
         else:
             empty = Binning(
                 name, "length" if isinstance(column, Text) else "number", edges_of(amounts_of(column))
@@ -108,12 +116,14 @@ class Binning:
 
 
 def amounts_of(column: Any) -> Floats:
-    """A column as numbers with NaN for its gaps: itself, a text's length, or only whether it is filled."""
+    """A column as numbers with NaN for its gaps: itself, a date's seconds, a text's
+    length, or only whether it is filled.
+    """
     if isinstance(column, Text):
         return np.asarray(np.r_[list(map(len, column.values)), np.nan][column.codes])
     if isinstance(column, Category):
         return np.where(column.codes == MISSING, np.nan, 0)
-    return np.where(np.isnat(column), np.nan, 0) if column.dtype.kind == "M" else np.asarray(column)
+    return seconds(column) if column.dtype.kind == "M" else np.asarray(column)
 
 
 def category_bins(name: str, column: Category) -> Binning:

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['CALENDAR', 'counts_upward', 'repeats', 'moves_with_time', 'Drift', 'read_column', 'drift', 'carries_on']
 
-# %% ../../nbs/05_evaluation/14_drift.ipynb #d0b7da52
+# %% ../../nbs/05_evaluation/14_drift.ipynb #5ca1463d
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from .binning import STATUSES, Binning, columns_of, stability
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/05_evaluation/14_drift.ipynb #f4ae6cb3
+# %% ../../nbs/05_evaluation/14_drift.ipynb #68c5b490
 CALENDAR = re.compile(r"(?i:year|yr|season|quarter|month|mnth|week|day)")
 
 
@@ -48,12 +48,14 @@ def repeats(values: Floats, ticks: Floats) -> bool:
     )
 
 
-def moves_with_time(columns: Columns, clock: Clock) -> set[str]:
+def moves_with_time(columns: Columns, clock: Clock) -> dict[str, Literal["upward", "freely"]]:
     """The clock's own columns, the counters, and the parts of the calendar."""
     order = np.argsort(clock.ticks, kind="stable")[: np.count_nonzero(~np.isnan(clock.ticks))]
     moments = order[np.diff(clock.ticks[order], prepend=-np.inf) > 0]
     spaced = columns.numbers[moments[:: len(moments) // 500 + 1]]
-    found = {name for name, values in zip(columns.names, spaced.T, strict=True) if counts_upward(values)}
+    found: dict[str, Literal["upward", "freely"]] = {
+        name: "upward" for name, values in zip(columns.names, spaced.T, strict=True) if counts_upward(values)
+    }
     order = order[:: len(order) // 5_000 + 1]
     same_day = np.diff(np.floor(clock.ticks[order] / 86_400)) == 0
     named = columns.only(set(filter(CALENDAR.search, columns)) if clock.dated else ()).take(order)
@@ -64,10 +66,10 @@ def moves_with_time(columns: Columns, clock: Clock) -> set[str]:
             if changes[same_day].sum() < 0.1 * changes.mean() * same_day.sum() or repeats(
                 values, clock.ticks[order]
             ):
-                found.add(name)
-    return found | set(map(str, clock.columns))
+                found[name] = "freely"
+    return found | dict.fromkeys(map(str, clock.columns), "freely")
 
-# %% ../../nbs/05_evaluation/14_drift.ipynb #35e44091
+# %% ../../nbs/05_evaluation/14_drift.ipynb #f67985f4
 @dataclass(frozen=True, repr=False, eq=False)
 class Drift(Result):
     """How far each column has moved from a reference."""
@@ -144,10 +146,12 @@ class Drift(Result):
             ax.barh(np.arange(len(shares)) + shift, shares[name], 0.4, color=colour, label=name)
         ax.set_yticks(range(len(shares)), list(map(label, shares.index)))
         ax.invert_yaxis()
-        ax.legend(frameon=False)
+        ax.set_xlim(0, 1.4 * shares[["reference", "current"]].max(axis=None))  # room for the legend
+        ax.locator_params(axis="x", nbins=5)
+        ax.legend(frameon=False, loc="upper right")
         return ax
 
-# %% ../../nbs/05_evaluation/14_drift.ipynb #bf334571
+# %% ../../nbs/05_evaluation/14_drift.ipynb #dd3c6cc6
 def read_column(field: Field, table: pd.DataFrame, opaque: bool) -> Any:
     """One conformed column. Of an `opaque` one, such as an identifier, only the gaps are read."""
     named = [field.label] if field.label in table.columns else present([field.label], table.columns)
@@ -179,12 +183,16 @@ def drift(
     readable = Schema(tuple(field for field, _ in described if field.name not in opaque))
     dates = list(filter(could_be_the_time, all_clocks(sample)))
     clock, _ = find_clock(sample, time, among=dates[:1])
-    expected = moves_with_time(readable.conform(sample, allow_empty=True).columns, clock) if clock else set()
+    expected = moves_with_time(readable.conform(sample, allow_empty=True).columns, clock) if clock else {}
 
     def count(field: Field) -> tuple[Binning, Ints]:
         then, now = (read_column(field, table, field.name in opaque) for table in (reference, current))
         runs_on = field.role == "number" and carries_on(then, now)
-        binning = Binning.of(field.name, then, gaps_only=runs_on or field.name in opaque | expected)
+        binning = Binning.of(
+            field.name,
+            then,
+            "freely" if field.name in opaque else expected.get(field.name, "upward" if runs_on else None),
+        )
         return binning, np.bincount(binning.place(now), minlength=binning.size)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
@@ -199,5 +207,5 @@ def carries_on(then: Floats, now: Floats) -> bool:
             counts_upward(values)
             for values in (then[:: len(then) // 500 + 1], np.r_[then[-1], now[:: len(now) // 500 + 1]])
         )
-        and now[0] >= then[-1]
+        and 0 <= now[0] - then[-1] <= (then[-1] - then[0]) / 10
     )

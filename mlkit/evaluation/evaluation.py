@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/05_evaluation/01_evaluation.ipynb #df784708
+# %% ../../nbs/05_evaluation/01_evaluation.ipynb #8086504d
 HEADLINES = {
     "binary": ("roc_auc", "AUC"),
     "multiclass": ("log_loss", "Log loss"),
@@ -78,7 +78,10 @@ class Figures:
         low, high = map(show, self.interval)
         text = f"{name} {show(self.score)} (95% interval {low} to {high}) {where}."
         if self.baseline:
-            text += f" The linear baseline gets {show(self.baseline[key])}: a lift of {show(self.lift)}."
+            text += (
+                f" The linear baseline gets {show(self.baseline[key])}: "
+                f"a lift of {show(round(self.lift, 3) + 0.0 if self.task == 'binary' else self.lift)}."
+            )
         return text
 
     def line(self) -> dict[str, float]:
@@ -89,7 +92,7 @@ class Figures:
             line["flagged"] = self.confusion[:, 1].sum() / self.confusion.sum()
         return line | dict(self.metrics)
 
-# %% ../../nbs/05_evaluation/01_evaluation.ipynb #d4edbb67
+# %% ../../nbs/05_evaluation/01_evaluation.ipynb #ec8dc4ff
 MAIN = (
     "roc_auc ks average_precision log_loss accuracy precision recall f1 fbeta f1_macro rmse mae r2 coverage"
 ).split()
@@ -151,6 +154,11 @@ class Evaluation(Figures, Result):
 
     def sections(self) -> list[Section]:
         notes = [f"By convention that AUC is a grade {self.grade}."] if self.grade else []
+        notes += (
+            [f"The event is {quote(self.labels[1])}."]
+            if self.task == "binary" and self.labels[1] != 1
+            else []
+        )
         notes += [] if self.threshold is None else [f"Decisions are at a threshold of {self.threshold:g}."]
         shown = ["rows", HEADLINES[self.task][0], "low", "high"]
         apart = [self.by(kind)[shown] for kind in self.slices if kind != "period"]

@@ -6,7 +6,7 @@
 __all__ = ['Check', 'shown', 'check_examples', 'tolerances', 'usual_values', 'varied', 'moved_check', 'check_direction',
            'check_invariance', 'typical_predictions']
 
-# %% ../../nbs/05_evaluation/10_examples.ipynb #0f3aa9dc
+# %% ../../nbs/05_evaluation/10_examples.ipynb #ee1f76eb
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,13 +21,14 @@ from ..core.options import require_among, require_between, require_whole
 from ..data.inference import infer_types
 from ..data.tables import as_table, find_column, present
 from ..data.values import Spelling, to_numbers
-from .scorers import Answers, Scorer, scorer, warn_of
+from .scorers import Answers, Scorer, of_event, scorer, warn_of, with_event
 
-# %% ../../nbs/05_evaluation/10_examples.ipynb #dd90fbd5
+# %% ../../nbs/05_evaluation/10_examples.ipynb #f4e912af
 @dataclass(frozen=True, repr=False, eq=False)
 class Check(Result):
     """The outcome of one test of a model."""
 
+    model: str  # the version of the model that was tested; empty for an estimator
     name: str
     passed: bool
     message: str
@@ -50,7 +51,7 @@ def shown(model: Scorer, answers: Answers) -> dict[str, Any]:
     labels = model.target.labels(np.nan_to_num(answers.decided)).astype(object)
     return {"score": score, "decision": np.where(np.isnan(answers.decided), "(not eligible)", labels)}
 
-# %% ../../nbs/05_evaluation/10_examples.ipynb #4a5409e2
+# %% ../../nbs/05_evaluation/10_examples.ipynb #c76edea4
 def check_examples(model: Any, examples: Any, *, target: Any = None, tolerance: float | None = None) -> Check:
     """Whether a model gives the expected outcome for every example."""
     model, table = scorer(model, "expected" if target is None else target), as_table(examples)
@@ -84,7 +85,7 @@ def check_examples(model: Any, examples: Any, *, target: Any = None, tolerance: 
         if len(faults)
         else f"all {len(table):,} came out as expected{at}."
     )
-    return Check("examples", not len(faults), message, faults)
+    return Check(model.version, "examples", not len(faults), message, faults)
 
 
 def tolerances(table: pd.DataFrame, default: float | None) -> Floats:
@@ -101,7 +102,7 @@ def tolerances(table: pd.DataFrame, default: float | None) -> Floats:
         )
     return np.where(np.isnan(allowed), default or 0, allowed)
 
-# %% ../../nbs/05_evaluation/10_examples.ipynb #03309a41
+# %% ../../nbs/05_evaluation/10_examples.ipynb #588173a8
 def usual_values(column: pd.Series) -> list[Any]:
     """Ten quantiles of a number or a date, or the commonest dozen values."""
     if column.dtype.kind not in "biufM":
@@ -131,21 +132,23 @@ def varied(model: Scorer, data: Any, column: Any, values: Any) -> tuple[pd.Index
     return some.index, tried, model.answer(stacked, allow_empty=True)
 
 
-def moved_check(name: str, rows: pd.Index, moves: Floats, tried: Sequence[Any], wrong: Any) -> Check:
+def moved_check(
+    model: Scorer, name: str, rows: pd.Index, moves: Floats, tried: Sequence[Any], wrong: Any
+) -> Check:
     """The result, from how far each value moved each row's score, and where that was too far."""
     faults = pd.DataFrame(
         {"moved by": moves.max(axis=0), "at": [tried[at] for at in moves.argmax(axis=0)]}, rows.rename("row")
     )
     faults = faults[wrong.any(axis=0)].sort_values("moved by", ascending=False)
-    message = f"it holds for {counted(len(rows), 'row')}, at {len(tried)} values each."
+    message = f"it holds for the {counted(len(rows), 'row')} tried, at {len(tried)} values each."
     if len(faults):
         message = (
-            f"it is broken for {len(faults):,} of {counted(len(rows), 'row')}, by up to "
+            f"it is broken for {len(faults):,} of the {counted(len(rows), 'row')} tried, by up to "
             f"{figure(moves.max())} in the score."
         )
-    return Check(name, not len(faults), message, faults)
+    return Check(model.version, name, not len(faults), message, faults)
 
-# %% ../../nbs/05_evaluation/10_examples.ipynb #5fcdef64
+# %% ../../nbs/05_evaluation/10_examples.ipynb #13cd9109
 def check_direction(
     model: Any,
     data: Any,
@@ -158,16 +161,23 @@ def check_direction(
 ) -> Check:
     """Whether the score only ever "rises", or only "falls", as a number grows."""
     require_among("direction", direction, ["rises", "falls"])
-    model = scorer(model, "expected" if target is None else target)
+    model = with_event(scorer(model, "expected" if target is None else target), data := as_table(data))
     if model.target.task == "multiclass":
         raise OptionError("Several classes have no one direction.")
     rows, tried, answers = varied(model, data, column, None if values is None else sorted(values))
     if values is None and isinstance(tried[0], str):
         raise DataError(f"{quote(column)} holds labels, which have no order. A direction needs numbers.")
     scores = answers.predicted.reshape(len(tried), -1) * (1 if direction == "rises" else -1)
+    if not np.ptp(scores, axis=0).any():
+        raise OptionError(f"{quote(column)} never moves the score, so there is no direction to check.")
     setbacks = np.maximum.accumulate(scores) - scores
     return moved_check(
-        f"the score {direction} with {quote(column)}", rows, setbacks, tried, setbacks > tolerance + 1e-9
+        model,
+        f"the score{of_event(model.target)} {direction} with {quote(column)}",
+        rows,
+        setbacks,
+        tried,
+        setbacks > tolerance + 1e-9,
     )
 
 
@@ -191,7 +201,7 @@ def check_invariance(
     )
     flipped = (decided != decided[0]) & (bool(model.target.classes) | ~(free & free[0]))
     return moved_check(
-        f"{quote(column)} changes nothing", rows, moves, tried, (moves > tolerance + 1e-9) | flipped
+        model, f"{quote(column)} changes nothing", rows, moves, tried, (moves > tolerance + 1e-9) | flipped
     )
 
 # %% ../../nbs/05_evaluation/10_examples.ipynb #93a99e97

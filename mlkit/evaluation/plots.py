@@ -138,7 +138,7 @@ def draw_confusion(result: "Figures", ax: "Axes | None") -> "Axes":
         ax.text(column, row, f"{count:,.0f}", ha="center", va="center", color=colour, fontsize=9)
     return ax
 
-# %% ../../nbs/05_evaluation/04_plots.ipynb #a88342db
+# %% ../../nbs/05_evaluation/04_plots.ipynb #d7915c6e
 def draw_bands(result: "Figures", ax: "Axes | None") -> "Axes":
     title = f"RMSE {figure(result.score)}: points off the line show bias"
     ax = canvas(ax, title=title, x="Predicted (mean of band)", y="Actual (mean of band)")
@@ -166,7 +166,11 @@ def draw_recalls(result: "Figures", ax: "Axes | None") -> "Axes":
     matrix = np.asarray(result.confusion)
     met = np.flatnonzero(matrix.sum(axis=1))
     recalls = pd.Series(matrix.diagonal()[met] / matrix.sum(axis=1)[met], [result.labels[at] for at in met])
-    return bars(canvas(ax, title="The classes that are missed most", x="Recall", y=""), recalls.nsmallest(12))
+    ax = bars(canvas(ax, title="The classes that are missed most", x="Recall", y=""), recalls.nsmallest(12))
+    for place, recall in enumerate(recalls.nsmallest(12)):
+        ax.text(recall, place, f" {recall:.0%}", va="center", fontsize=9)
+    ax.set_xlim(0, 1.1)
+    return ax
 
 
 PLOTS: dict[str, dict[str, Callable[["Figures", "Axes | None"], "Axes"]]] = {

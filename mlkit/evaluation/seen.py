@@ -52,7 +52,7 @@ def sketch(hashes: Hashes, rows: int | None = None) -> NDArray[np.uint8]:
         bits[places] = True
     return np.packbits(bits)
 
-# %% ../../nbs/05_evaluation/09_seen.ipynb #f1410b0c
+# %% ../../nbs/05_evaluation/09_seen.ipynb #92dae798
 @stored
 @dataclass(frozen=True, eq=False)
 class Seen:
@@ -60,13 +60,17 @@ class Seen:
 
     span: tuple[float, float] | None = None  # the first and the last tick of its clock
     bits: NDArray[np.uint8] | None = None
+    undated: bool = False  # whether it also learned from rows with no date
     chance: float = 0.0  # the share of new rows that equal a training row
 
     @staticmethod
     def of(columns: Columns, folds: Ints, clock: Clock | None) -> "Seen":
         """From the training rows. Copies share a fold, so matches across folds are chance."""
         if clock is not None:
-            return Seen((float(np.nanmin(clock.ticks)), float(np.nanmax(clock.ticks))))
+            return Seen(
+                (float(np.nanmin(clock.ticks)), float(np.nanmax(clock.ticks))),
+                undated=bool(np.isnan(clock.ticks).any()),
+            )
         hashes = conformed_hashes(columns)
         some, rest = hashes[folds == 0][:5_000], np.sort(hashes[folds > 0])
         alike = (
@@ -77,7 +81,11 @@ class Seen:
     def among(self, columns: Columns | None, clock: Clock | None) -> Flags | None:
         """Which of some rows were learned from, or None if there is no telling."""
         if self.span and clock:
-            return np.asarray(~((clock.ticks < self.span[0]) | (clock.ticks > self.span[1])))
+            return np.where(
+                np.isnan(clock.ticks),
+                self.undated,
+                (self.span[0] <= clock.ticks) & (clock.ticks <= self.span[1]),
+            )
         if self.bits is None or columns is None:
             return None
         bits = np.unpackbits(self.bits).view(bool)

@@ -29,7 +29,7 @@ from .decisions import answer, decision_frame
 from .tally import Tally, tally_of
 from .trained import Trained
 
-# %% ../../nbs/06_operations/18_batch.ipynb #5e17253d
+# %% ../../nbs/06_operations/18_batch.ipynb #ad4cc6ff
 Chunks: TypeAlias = Callable[[], Iterable[pd.DataFrame]]  # which can be gone through twice
 
 
@@ -121,4 +121,7 @@ def tally_chunks(model: Trained, data: Any, **how: Any) -> Tally:
             with counting_from("row", before):
                 yield tally_of(model, chunk, seed=before, **how)
 
-    return reduce(add, tallies())
+    return replace(
+        reduce(add, tallies()),
+        emptied=tuple(str(found.column) for found in survey.empties(model.raw_fields, True)),
+    )

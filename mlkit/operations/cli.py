@@ -148,7 +148,7 @@ def add_serving(command: ArgumentParser) -> None:
         "--max-bytes", type=int, default=1_000_000, metavar="N", help="of a request (default: 1000000)"
     )
 
-# %% ../../nbs/06_operations/24_cli.ipynb #23a09cf7
+# %% ../../nbs/06_operations/24_cli.ipynb #b491234f
 MODEL, ANY_MODEL = (
     "a file that 'mlkit train' wrote",
     "a model file, or module:variable for a scikit-learn estimator",
@@ -188,6 +188,10 @@ def parser() -> Parser:
             add_reading(command, optional=name == "test")
         if name in ("evaluate", "test", "compare", "leaderboard", "monitor", "update"):
             add_labels(command, estimators=name in ("test", "compare"))
+        if name in ("test", "compare", "update"):
+            command.add_argument(
+                "--fresh", action="store_true", help="no row was trained on, whatever its date"
+            )
         if name in ("predict", "evaluate"):
             add_columns(command, "--allow-empty", "columns that may be wholly empty")
         if name != "serve":

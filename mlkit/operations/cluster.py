@@ -72,7 +72,7 @@ def group_hashes(column: pd.Series) -> Hashes:
     codes, values = distinct(column)
     return np.asarray(np.r_[text_hashes(map(tidy, values[:-1])), np.uint64(0)][codes])
 
-# %% ../../nbs/06_operations/23_cluster.ipynb #c80a90e7
+# %% ../../nbs/06_operations/23_cluster.ipynb #551d2c91
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """Turns a raw partition into the rows that the final trees may learn from."""
@@ -91,7 +91,7 @@ class Encoder:
         outcome = mature_outcome(model, table, model.brief.as_of or FAR_FUTURE)
         usable = said.free & ~np.isnan(outcome.y) & (outcome.weight > 0)
         if (clock := clock_in(model, table)) and (span := model.lineage[0].seen.span):
-            usable &= ~((clock.ticks < span[0]) | (clock.ticks > span[1]))
+            usable &= (span[0] <= clock.ticks) & (clock.ticks <= span[1])
         else:
             usable &= ~np.isin(conformed_hashes(said.request.columns), self.held)
             if model.group is not None:
@@ -172,7 +172,7 @@ def encoded_array(
     )
     return da.concatenate(blocks), bits
 
-# %% ../../nbs/06_operations/23_cluster.ipynb #265b5101
+# %% ../../nbs/06_operations/23_cluster.ipynb #f81f69b0
 def refitted(spread: "Spread", stages: Stages, model: Model) -> Model:
     """A sample's model, with trees that were grown on the rest of the table."""
     client, frame, share, rows = spread.client, spread.frame, spread.share, spread.rows
@@ -197,7 +197,11 @@ def refitted(spread: "Spread", stages: Stages, model: Model) -> Model:
     fitted, known = replace(stages.fitted, learner=learner), columns.take(split.fit)
     evaluation = assess(study, split, fitted, columns, threshold, model.policy, ranges=ranges, deadline=0)
     reference = Reference.of(
-        learner, known, study.clock and study.clock.take(split.fit), learner.predict(columns.take(held))
+        learner,
+        known,
+        study.clock and study.clock.take(split.fit),
+        learner.predict(columns.take(held)),
+        model.reference.routes,
     )
     if bits is not None:
         seen = replace(seen, bits=bits | sketch(conformed_hashes(known), rows))

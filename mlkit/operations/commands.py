@@ -125,7 +125,7 @@ def holdout_of(options: Namespace) -> Any:
         return float(options.holdout)
     return options.holdout
 
-# %% ../../nbs/06_operations/25_commands.ipynb #5f7945f9
+# %% ../../nbs/06_operations/25_commands.ipynb #9167e6be
 def saved(model: Model, options: Namespace) -> Output:
     """Save a model, and say what it is."""
     model.save(options.out, sketch=options.sketch)
@@ -149,7 +149,9 @@ def run_update(options: Namespace) -> Output:
     """`mlkit update`: teach a saved model some recent rows."""
     require_model_place(options.out, [options.file, options.model])
     return saved(
-        load(options.model).update(cells_of(options), holdout=holdout_of(options), as_of=options.as_of),
+        load(options.model).update(
+            cells_of(options), holdout=holdout_of(options), as_of=options.as_of, fresh=options.fresh
+        ),
         options,
     )
 

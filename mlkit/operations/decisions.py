@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['FAR_FUTURE', 'Verdicts', 'surprises_in', 'answer', 'labelled', 'reason_columns', 'decision_columns', 'decision_frame',
-           'dated', 'clock_in', 'recorded_outcome', 'mature_outcome', 'outcome_in', 'has_seen']
+           'dated', 'clock_in', 'recorded_outcome', 'mature_outcome', 'outcome_in', 'is_timed', 'has_seen']
 
-# %% ../../nbs/06_operations/06_decisions.ipynb #3afa2709
+# %% ../../nbs/06_operations/06_decisions.ipynb #d0c0b649
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..core.columns import OTHER, Flags, Floats, Outcome
+from ..core.columns import OTHER, Columns, Flags, Floats, Outcome
 from ..core.errors import DataError
 from ..core.findings import Finding
 from ..core.options import require_whole, several
@@ -30,7 +30,7 @@ from ..framing.target import Target, read_weights
 from .trained import Trained
 from ..scoring.reasons import parts_towards, top_reasons
 
-# %% ../../nbs/06_operations/06_decisions.ipynb #0324bf69
+# %% ../../nbs/06_operations/06_decisions.ipynb #b656ea98
 @dataclass(frozen=True)
 class Verdicts(Answers):
     """A model's answers, with the request as it was read and the rule that fired for each row."""
@@ -54,7 +54,7 @@ def answer(model: Trained, X: Any, allow_empty: Allowed, *, scored: bool = True)
     and the exclusions.
     """
     if model.rules or model.eligibility:
-        X = records_of(X) or as_table(X)  # so that a file is read once
+        X = as_table(X) if records_of(X) is None else X  # so that a file is read once
     request = model.schema.conform(X, allow_empty=allow_empty)
     predicted = model.learner.predict(request.columns) if scored else np.zeros(request.columns.rows)
     decided: Floats = predicted.argmax(axis=1) * 1.0 if predicted.ndim == 2 else predicted
@@ -131,7 +131,7 @@ def decision_frame(model: Trained, X: Any, said: Verdicts, reasons: int, carry: 
     copied = {f"{name}_input" if name in columns else name: X[name].array for name in names}
     return pd.DataFrame(copied | columns, index=said.request.index)
 
-# %% ../../nbs/06_operations/06_decisions.ipynb #fdae755e
+# %% ../../nbs/06_operations/06_decisions.ipynb #747c4c55
 FAR_FUTURE = "2200-01-01"  # an `as_of` for rows that are already known to be old enough
 
 
@@ -153,7 +153,10 @@ def recorded_outcome(model: Trained, table: pd.DataFrame) -> Outcome:
         y = (~table[reported[0]].map(model.target.spelling.means_missing).to_numpy(bool)) * 1.0
     else:
         labels = table[find_column(model.target.name, table, needed_as="the target")]
-        y = model.target.encode(labels, strict=model.eligibility is None)
+        y, gate = model.target.encode(labels, strict=model.eligibility is None), model.eligibility
+        if gate and np.isnan(y).any():  # an excluded row may have any label, and the others may not
+            testable = len(present(gate.schema.labels, table.columns)) == len(gate.schema.labels)
+            model.target.encode(labels[~gate.fired(table).any(axis=1)] if testable else labels)
     weights = [read_weights(table[name]) for name in present(several(model.weight), table.columns)]
     return Outcome(
         y, len(model.target.classes), weights[0] if weights else np.ones(len(y)), np.zeros(len(y), int)
@@ -184,10 +187,16 @@ def outcome_in(model: Trained, table: pd.DataFrame, as_of: Any) -> Outcome:
     return outcome
 
 
-def has_seen(model: Trained, table: pd.DataFrame) -> Flags | None:
+def is_timed(model: Trained, table: pd.DataFrame) -> bool:
+    """Whether a table has all the columns of the model's clock, if it has one."""
+    return len(present(several(model.time), table.columns)) == len(several(model.time))
+
+
+def has_seen(model: Trained, table: pd.DataFrame, columns: Columns | None = None) -> Flags | None:
     """The rows that any generation of a model learned from, or None if there is no telling."""
     clock = clock_in(model, table)
-    columns = None if clock else model.schema.conform(table, allow_empty=True).columns
+    if clock is None and columns is None:
+        columns = model.schema.conform(table, allow_empty=True).columns
     known = [
         rows for generation in model.lineage if (rows := generation.seen.among(columns, clock)) is not None
     ]

@@ -19,7 +19,7 @@ from .commands import Output, model_data
 from .model import load
 from .training import train
 
-# %% ../../nbs/06_operations/27_demo.ipynb #ec1b2b5a
+# %% ../../nbs/06_operations/27_demo.ipynb #83f964db
 BRIEF = Brief(
     problem="Find fraudulent card applications for review. The data is simulated.",
     bad="Reported as fraud within the label window",
@@ -28,6 +28,7 @@ BRIEF = Brief(
     assumptions=["Every fraud is reported in the end"],
     eligibility={"earlier checks": "prior_check != 'passed'"},
     label_date="fraud_reported_at",
+    as_of="2024-07-01",
     sensitive="age",
 )
 FILES = {

@@ -25,7 +25,7 @@ from .commands import Output, cells_of, pieces_of
 from .leaderboard import leaderboard
 from .model import Model, load
 
-# %% ../../nbs/06_operations/26_gates.ipynb #e021e5d8
+# %% ../../nbs/06_operations/26_gates.ipynb #6578b627
 def model_named(name: str, options: Namespace, target: Any = None) -> Scorer:
     """The model in a file, or the estimator that module:variable names."""
     module, colon, _ = name.partition(":")
@@ -60,7 +60,10 @@ def limits_of(floors: Sequence[str]) -> dict[str, float]:
 
 def verdict_of(checks: Sequence[Check | Comparison], remarks: Findings, **more: Any) -> Output:
     """The output of some checks, which has passed only if they all have."""
-    lines = [{"name": check.name, "passed": check.passed, "message": check.message} for check in checks]
+    lines = [
+        {"name": check.name, "passed": check.passed, "message": check.message, "model": check.model}
+        for check in checks
+    ]
     passed = all(check.passed for check in checks)
     return Output(
         "\n\n".join(map(repr, checks)), {"passed": passed, "checks": lines, **more}, remarks, passed
@@ -94,7 +97,14 @@ def run_test(options: Namespace) -> Output:
     checks += [check_invariance(model, cells, name, tolerance=tolerance) for name in options.invariant]
     if options.floor:
         checks.append(
-            check_metrics(model, cells, limits_of(options.floor), by=options.by, as_of=options.as_of)
+            check_metrics(
+                model,
+                cells,
+                limits_of(options.floor),
+                by=options.by,
+                as_of=options.as_of,
+                fresh=options.fresh,
+            )
         )
     if options.snapshot:
         checks.append(
@@ -109,7 +119,13 @@ def run_compare(options: Namespace) -> Output:
     champion, cells = model_named(options.champion, options), cells_of(options)
     challenger = model_named(options.challenger, options, champion.target.name)
     result = compare(
-        champion, challenger, cells, margin=options.margin, trained_on=options.trained_on, as_of=options.as_of
+        champion,
+        challenger,
+        cells,
+        margin=options.margin,
+        trained_on=options.trained_on,
+        fresh=options.fresh,
+        as_of=options.as_of,
     )
     figures = {
         name: getattr(result, name)

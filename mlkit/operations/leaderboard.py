@@ -20,14 +20,13 @@ from ..data.splits import period
 from ..data.tables import as_table
 from ..evaluation.comparison import Contest, paired
 from ..evaluation.evaluation import HEADLINES
-from ..evaluation.scorers import scorer
 from .decisions import clock_in
 from .model import Model, load
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/06_operations/10_leaderboard.ipynb #95ada131
+# %% ../../nbs/06_operations/10_leaderboard.ipynb #d325dd0b
 @dataclass(frozen=True, repr=False, eq=False)
 class Leaderboard(Result):
     """Several models on the same unseen rows, the best first."""
@@ -93,9 +92,7 @@ def leaderboard(
     if not named:
         raise DataError(f"There are no .mlkit files in {str(models)!r}.")
     table, when = newest_rows(list(named.values()), as_table(data), last)
-    contest = Contest.of(
-        {str(name): scorer(model, target) for name, model in named.items()}, table, as_of=as_of
-    )
+    contest = Contest.of({str(name): model for name, model in named.items()}, table, target, as_of)
     results = [scored.measure() for scored in contest.scored]
     key, metric = HEADLINES[results[0].task]
     order = np.argsort([-one.score if key == "roc_auc" else one.score for one in results], kind="stable")

@@ -82,7 +82,7 @@ class Scoring(Trained):
         """What had to be converted in these rows, and what training never saw, with counts."""
         return Findings(self.schema.conform(X, allow_empty=True).findings)
 
-# %% ../../nbs/06_operations/07_model.ipynb #b17503df
+# %% ../../nbs/06_operations/07_model.ipynb #3a54dcdb
 @stored
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(Scoring):
@@ -112,7 +112,12 @@ class Model(Scoring):
         scored = replace(
             scored, beta=self.policy.beta, costs=self.policy.costs, decided=None, ranges=self.ranges
         )
-        return scored.evaluation(slices, baseline=baseline)
+        seen = (
+            decisions.has_seen(self, table, said.request.columns) if decisions.is_timed(self, table) else None
+        )
+        old = 0 if seen is None else int(seen[rows].sum())
+        source = f"rows, of which {old:,} look like training rows" if old > 0.01 * len(rows) else "rows"
+        return scored.evaluation(slices, baseline=baseline, source=source)
 
     def monitor(
         self, data: Any, *, period: str | None = "month", time: Any = None, as_of: Any = None
@@ -121,9 +126,9 @@ class Model(Scoring):
         tally = (tally_partitions if is_dask(data) else tally_chunks)(self, data, period=period, time=time)
         return Monitoring.of(self, tally, as_of)
 
-    def update(self, data: Any, *, holdout: Any = "auto", as_of: Any = None) -> "Model":
+    def update(self, data: Any, *, holdout: Any = "auto", as_of: Any = None, fresh: bool = False) -> "Model":
         """A new model that has also learned from some recent rows, and is evaluated on the last of them."""
-        return update(self, data, holdout=holdout, as_of=as_of)
+        return update(self, data, holdout=holdout, as_of=as_of, fresh=fresh)
 
     def report(self, path: FilePath, *, tests: Sequence[Any] = ()) -> None:
         """Write the model's document as one HTML file, with the results of any `tests`."""

@@ -30,7 +30,7 @@ from .trained import Trained
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/06_operations/14_monitoring.ipynb #806d2e7b
+# %% ../../nbs/06_operations/14_monitoring.ipynb #3b14a778
 @dataclass(frozen=True, repr=False, eq=False)
 class Periods(Drift):
     """Drift from a model's reference, whole and by period. The last binning is the score's."""
@@ -45,7 +45,7 @@ class Periods(Drift):
 
     @property
     def tests(self) -> int:
-        return len(self.binnings) * (len(self.periods) + (len(self.periods) > 1))
+        return len(self.binnings) * (len(self.periods) + 2 * (len(self.periods) > 1))
 
     @cached_property
     def history(self) -> np.ndarray:
@@ -61,30 +61,61 @@ class Periods(Drift):
         )
 
     @cached_property
-    def judged(self) -> list[int]:
-        """The positions of the dated periods that are large enough to judge."""
-        score = slice(self.model.reference.starts[-2], None)
-        return [
-            at
-            for at, name in enumerate(self.periods)
-            if name[0].isdigit() and self.tally.counts[name][score].sum() >= 100
-        ]
+    def dated(self) -> list[str]:
+        """The periods that are times."""
+        return [name for name in self.periods if name[0].isdigit()]
+
+    @cached_property
+    def newest(self) -> dict[int, np.ndarray]:
+        """The counts of the last period, and of the last few that hold 100 and 400 rows,
+        by their first one.
+        """
+        sums = np.cumsum([self.tally.counts[name] for name in self.dated[::-1]], axis=0)
+        every_row = slice(*self.model.reference.starts[len(self.model.reference.binnings) :][:2])
+        lengths = sums[:, every_row].sum(axis=1).searchsorted([1, 100, 400]).clip(0, len(sums) - 1)
+        return {len(sums) - 1 - int(length): sums[length] for length in lengths}
 
     def figures(self, at: int) -> dict[str, Any]:
         whole = super().figures(at)
-        if not self.judged:
+        if not self.dated:
             return whole
-        psi, noise, status = self.history[:, at, self.judged]
-        overall = list(STATUSES).index(whole["status"])
-        worst = max(int(status[-1]), min(overall, 1) if noise[-1] < 0.25 else overall)
-        run = np.flatnonzero(np.r_[0, status] == 0)[-1]
-        if status[-1]:
-            span, newest = slice(*self.model.reference.starts[at : at + 2]), self.periods[self.judged[-1]]
-            whole["largest move"] = Drift([self.binnings[at]], [self.tally.counts[newest][span]]).figures(0)[
-                "largest move"
-            ]
-        since = self.periods[self.judged[run]] if status[-1] else ""
-        return whole | {"status": str(STATUSES[worst]), "newest psi": float(psi[-1]), "since": since}
+        bins, recent = (
+            self.binnings[at],
+            np.array(list(self.newest.values()))[:, slice(*self.model.reference.starts[at : at + 2])],
+        )
+        psi, noise, status = stability(np.array(bins.counts), recent, self.tests)
+        worst, earlier = (
+            int(status.argmax()),
+            self.history[2, at, [self.periods.index(name) for name in self.dated]],
+        )
+        if not status[worst]:
+            overall = max(list(STATUSES).index(whole["status"]), int(earlier.max() == 2))
+            past = (
+                {"largest move": f"drifted in {self.dated[int(earlier.argmax())]}, and back since"}
+                if earlier.max() == 2
+                else {}
+            )
+            return (
+                whole
+                | past
+                | {
+                    "status": str(STATUSES[min(overall, 1) if noise.min() < 0.25 else overall]),
+                    "newest psi": float(psi[-1]),
+                    "since": "",
+                }
+            )
+        first = list(self.newest)[worst]
+        first += int(earlier[first:].astype(bool).argmax())
+        while first and earlier[first - 1]:
+            first -= 1
+        move = Drift([bins], [recent[worst]]).figures(0)["largest move"]
+        worse = max(int(status[worst]), list(STATUSES).index(whole["status"]))
+        return whole | {
+            "status": str(STATUSES[worse]),
+            "largest move": move,
+            "newest psi": float(psi[worst]),
+            "since": self.dated[first],
+        }
 
     def by_period(self) -> pd.DataFrame:
         """The PSI of each column and of the score, with a column for each period."""
@@ -96,7 +127,10 @@ class Periods(Drift):
         """The score and the top fifteen columns by period, coloured by status and marked with their PSI."""
         from matplotlib.colors import ListedColormap
 
-        rows = [len(self.binnings) - 1, *map(self.place_of, self.to_frame().index[:15])]
+        rows = [
+            *range(len(self.model.reference.binnings), len(self.binnings)),
+            *map(self.place_of, self.to_frame().index[:15]),
+        ]
         psi, _, status = self.history[:, rows, -24:]
         ax = canvas(
             ax,
@@ -132,7 +166,7 @@ class Periods(Drift):
         ax.invert_yaxis()
         return ax
 
-# %% ../../nbs/06_operations/14_monitoring.ipynb #61c70e29
+# %% ../../nbs/06_operations/14_monitoring.ipynb #426b353a
 def alarms(monitoring: "Monitoring") -> Iterable[tuple[str, str]]:
     """Each thing that is wrong, with the verdict that it calls for."""
     table, score, skewed = monitoring.to_frame(), monitoring.score, monitoring.tally.skewed
@@ -144,8 +178,15 @@ def alarms(monitoring: "Monitoring") -> Iterable[tuple[str, str]]:
         )
     if monitoring.performance:
         yield from label_alarms(monitoring.performance)
-    if score["status"] != "stable":
-        yield "retrain" if score["status"] == "drifted" else "watch", f"The score {moved_words(score)}."
+    outputs = {"The score": score}
+    if monitoring.model.reference.routes:
+        outputs["The share of rows that rules decide"] = monitoring.figures(len(monitoring.binnings) - 2)
+    for what, figures in outputs.items():
+        if figures["status"] != "stable":
+            yield "retrain" if figures["status"] == "drifted" else "watch", f"{what} {moved_words(figures)}."
+    for name in monitoring.tally.emptied:
+        if name not in table.index:
+            yield "retrain", f"{quote(name)}, which a rule reads, has gone empty. Mend its feed."
     weighty = table.importance[table.status == "drifted"].sum() >= 0.05
     for name, line in table[table.status != "stable"].iterrows():
         if line["largest move"].startswith("(missing)") and line["largest move"].endswith("now 100%"):
@@ -185,7 +226,7 @@ def label_alarms(performance: Performance) -> Iterable[tuple[str, str]]:
             f"outcome {figure(table['mean target'][name])}.",
         )
 
-# %% ../../nbs/06_operations/14_monitoring.ipynb #bcdfa214
+# %% ../../nbs/06_operations/14_monitoring.ipynb #3f81760c
 @dataclass(frozen=True, repr=False, eq=False)
 class Monitoring(Periods):
     """What has changed since a model was trained, and what to do about it."""
@@ -197,16 +238,10 @@ class Monitoring(Periods):
         """From the sum of the tallies of all the rows."""
         reference, total = model.reference, np.sum(list(tally.counts.values()), axis=0)
         if not total.any():
-            raise DataError(
-                f"There is nothing to monitor: none of the {counted(tally.rows, 'row')} reaches the learner."
-            )
+            raise DataError("There are no rows to monitor.")
         counts = np.split(total, reference.starts[1:-1])
         return Monitoring(
-            (*reference.binnings, reference.score),
-            counts,
-            model,
-            tally,
-            Performance.of(model, tally.labelled, as_of),
+            reference.watched, counts, model, tally, Performance.of(model, tally.labelled, as_of)
         )
 
     @property
@@ -236,7 +271,7 @@ class Monitoring(Periods):
     def bins(self, column: Any) -> pd.DataFrame:
         """Each bin's share then and now, and what its change did to the mean margin."""
         shares, at = super().bins(column), self.place_of(column)
-        if at == len(self.binnings) - 1:
+        if at >= len(self.model.reference.binnings):
             return shares
         used = np.array(self.binnings[at].counts) + self.counts[at] > 0
         return shares.assign(effect=self.model.reference.effects(at, self.counts[at], self.tally.parts)[used])
@@ -262,7 +297,8 @@ class Monitoring(Periods):
             []
             if self.performance
             else [
-                "There are no mature labels on new rows, so a changed relation to the target would not show."
+                "There are no mature labels on rows from after its training, so a changed relation to the "
+                "target would not show."
             ]
         )
         return [

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['is_dask', 'each_partition', 'total', 'survey_of', 'mapped', 'tally_partitions']
 
-# %% ../../nbs/06_operations/22_partitions.ipynb #bb154189
+# %% ../../nbs/06_operations/22_partitions.ipynb #407d934a
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -18,7 +19,7 @@ from ..evaluation.scorers import Allowed
 from .tally import Tally, tally_of
 from .trained import Trained
 
-# %% ../../nbs/06_operations/22_partitions.ipynb #48c0f60c
+# %% ../../nbs/06_operations/22_partitions.ipynb #074e5a32
 def is_dask(data: Any) -> bool:
     """Whether data is a Dask collection. It does not import Dask to find out."""
     return hasattr(type(data), "__dask_graph__")
@@ -66,4 +67,6 @@ def tally_partitions(model: Trained, frame: Any, **how: Any) -> Tally:
     tally: Tally = total(
         each_partition(frame, lambda rows, number: tally_of(model, survey.declare(rows), seed=number, **how))
     )
-    return tally
+    return replace(
+        tally, emptied=tuple(str(found.column) for found in survey.empties(model.raw_fields, True))
+    )

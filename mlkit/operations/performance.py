@@ -29,13 +29,14 @@ from .trained import Trained
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/06_operations/13_performance.ipynb #6823d9b8
+# %% ../../nbs/06_operations/13_performance.ipynb #e2821f04
 @dataclass(frozen=True)
 class Performance:
     """A model on the labelled rows of each period, and last of all of them together."""
 
     holdout: Evaluation
     periods: Mapping[str, Evaluation]
+    evidence: Mapping[str, float]  # how many rows of equal weight each is worth
 
     @staticmethod
     def of(model: Trained, sample: Labelled | None, as_of: Any) -> "Performance | None":
@@ -52,13 +53,16 @@ class Performance:
             outcome, sample.predicted, model.target, model.threshold, groups[0] if groups else None
         ).take(rows)
         codes, names = pd.factorize(sample.periods[rows], sort=True)
-        return Performance(
-            model.evaluation,
-            {name: scored.take(np.flatnonzero(codes == code)).measure() for code, name in enumerate(names)}
-            | {WHOLE: scored.measure()},
-        )
+        parts = {name: scored.take(np.flatnonzero(codes == code)) for code, name in enumerate(names)} | {
+            WHOLE: scored
+        }
+        evidence = {
+            name: float(part.outcome.weight.sum() ** 2 / np.square(part.outcome.weight).sum())
+            for name, part in parts.items()
+        }
+        return Performance(model.evaluation, {name: part.measure() for name, part in parts.items()}, evidence)
 
-    def judge(self, period: Evaluation) -> dict[str, bool]:
+    def judge(self, period: Evaluation, rows: float) -> dict[str, bool]:
         """Whether one period is worse than the holdout, and whether its mean score is off."""
         held, z = self.holdout, float(ndtri(1 - 0.025 / len(self.periods)))
         binary, (actual, expected) = held.task == "binary", period.means
@@ -75,12 +79,18 @@ class Performance:
             )
             spread, size = period.score, held.score
         worse = loss > max(math.hypot(*halves) * z / 1.96, 0.01 if binary else 0.02 * held.score)
-        off = abs(actual - expected) > max((z + 0.5) * spread / math.sqrt(period.rows), size / 4)
+        if held.task == "regression":  # a few large errors sway the RMSE, so the steadier MAE must agree
+            noise = math.hypot(held.score / math.sqrt(held.rows), period.score / math.sqrt(rows))
+            worse = worse and period.metrics["mae"] - held.metrics["mae"] > z * noise
+        off = abs(actual - expected) > max((z + 0.5) * spread / math.sqrt(rows), size / 4)
         return {"worse": bool(worse and period.rows >= 30), "miscalibrated": bool(off and period.rows >= 30)}
 
     def to_frame(self) -> pd.DataFrame:
         """A row a period."""
-        lines = {name: period.line() | self.judge(period) for name, period in self.periods.items()}
+        lines = {
+            name: period.line() | self.judge(period, self.evidence[name])
+            for name, period in self.periods.items()
+        }
         shown = [
             "rows",
             HEADLINES[self.holdout.task][0],

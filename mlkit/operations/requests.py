@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SCALAR', 'field_schema', 'row_schema', 'answer_schema', 'Refusal', 'checked_row', 'blame', 'respond']
 
-# %% ../../nbs/06_operations/19_requests.ipynb #4667dd4a
+# %% ../../nbs/06_operations/19_requests.ipynb #a15070cc
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from ..core.errors import DataError, MlkitError, quote
 from ..data.fields import Field
 from ..data.schema import Schema, locate
 from ..data.tables import name_key
-from .decisions import answer, decision_columns
+from .decisions import Verdicts, answer, decision_columns
 from .trained import Trained
 
 # %% ../../nbs/06_operations/19_requests.ipynb #d40df8e6
@@ -61,7 +61,7 @@ def answer_schema(model: Trained) -> dict[str, Any]:
     }
     return {"type": "object", "properties": properties | {"reasons": reasons}, "required": list(example)}
 
-# %% ../../nbs/06_operations/19_requests.ipynb #483dc74b
+# %% ../../nbs/06_operations/19_requests.ipynb #0a37a1d2
 class Refusal(MlkitError):
     """A request that cannot be scored, and where its fault is."""
 
@@ -101,8 +101,8 @@ def blame(model: Trained, rows: Sequence[Mapping[Any, Any]], error: MlkitError, 
 
 def respond(
     model: Trained, rows: Sequence[Mapping[Any, Any]], reasons: int, many: bool = True
-) -> tuple[list[dict[str, Any]], list[str]]:
-    """The answer for each checked row as plain JSON, and any warnings."""
+) -> tuple[list[dict[str, Any]], Verdicts]:
+    """The answer for each checked row as plain JSON, and all that lay behind them."""
     try:
         said = answer(model, rows, allow_empty=())
     except MlkitError as error:
@@ -121,4 +121,4 @@ def respond(
         }
         for values in zip(*columns.values(), strict=True)
     ]
-    return answers, [found.message for found in said.surprises]
+    return answers, said

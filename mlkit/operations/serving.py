@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['MAX_BYTES', 'MAX_ROWS', 'Log', 'predict_operation', 'model_card', 'create_app', 'serve']
 
-# %% ../../nbs/06_operations/20_serving.ipynb #bd1f991a
+# %% ../../nbs/06_operations/20_serving.ipynb #1ff62a88
 import json
 import os
 import socket
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.columns import Columns
 from ..core.errors import DataError, OptionError, needing
 from ..core.files import FilePath
 from ..core.options import require_whole, several
@@ -24,7 +26,7 @@ from .trained import Trained
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-# %% ../../nbs/06_operations/20_serving.ipynb #76d07d8a
+# %% ../../nbs/06_operations/20_serving.ipynb #bb067515
 class Log:
     """A file to which each scored row is appended."""
 
@@ -46,8 +48,16 @@ class Log:
         except OSError as error:
             raise DataError(f"Cannot write the log {str(self.path)!r}: {error.strerror}.") from error
 
-    def record(self, given: list[Any], rows: list[dict[Any, Any]], answers: list[dict[str, Any]]) -> None:
-        """Append some rows with their scores."""
+    def record(
+        self, given: list[Any], rows: list[dict[Any, Any]], answers: list[dict[str, Any]], read: Columns
+    ) -> None:
+        """Append some rows with their scores. Dates and numbers go in as they were
+        `read`, so all are spelt alike.
+        """
+        for name, values in {**dict(zip(read.names, read.numbers.T, strict=True)), **read.dates}.items():
+            for row, value in zip(rows, values, strict=True):
+                if name in row and (name in read.dates or isinstance(row[name], str)):
+                    row[name] = None if value != value else str(value) if name in read.dates else float(value)
         stamp = {LOGGED_AT: datetime.now(UTC).isoformat(timespec="seconds"), LOGGED_MODEL: self.version}
         lines = (
             {
@@ -110,7 +120,7 @@ def model_card(model: Trained) -> dict[str, Any]:
         )
     )
 
-# %% ../../nbs/06_operations/20_serving.ipynb #965290ca
+# %% ../../nbs/06_operations/20_serving.ipynb #3797fb3f
 def create_app(
     model: Trained,
     *,
@@ -140,11 +150,16 @@ def create_app(
                 if many
                 else [checked_row(model, given)]
             )
-            answers, warned = respond(model, rows, reasons, many)
+            answers, said = respond(model, rows, reasons, many)
         except Refusal as refusal:
             return refuse(422, str(refusal), refusal.place)
-        if journal:
-            journal.record(given if many else [given], rows, answers)
+        warned = [found.message for found in said.surprises]
+        try:
+            if journal:
+                journal.record(given if many else [given], rows, answers, said.request.columns)
+        except DataError as error:  # a full disk must not stop the decisions
+            print(f"mlkit: {error}", file=sys.stderr)
+            warned.append("This request could not be logged.")
         return JSONResponse(
             ({"predictions": answers} if many else answers[0]) | {"model": version, "warnings": warned}
         )

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['NOT_SUPPLIED', 'in_plain_words', 'summary']
 
-# %% ../../nbs/06_operations/16_summary.ipynb #58ece65d
+# %% ../../nbs/06_operations/16_summary.ipynb #28fe837a
 import math
 
 import pandas as pd
 
 from ..core.display import figure
 from ..core.errors import counted, listing, quote
-from ..core.pages import Block, Tiles
+from ..core.pages import Block, Facts, Tiles
 from ..evaluation.evaluation import HEADLINES
 from .trained import Trained
 
-# %% ../../nbs/06_operations/16_summary.ipynb #f9071722
+# %% ../../nbs/06_operations/16_summary.ipynb #170c8104
 NOT_SUPPLIED = "not supplied"
 
 
@@ -62,7 +62,11 @@ def summary(model: Trained, tests: pd.DataFrame) -> list[Block]:
         if model.task == "binary"
         else quote(model.target.name)
     )
-    warnings = [found.message for found in model.findings if found.severity == "warning"]
+    warnings = [
+        found.message.partition(" To use it, pass")[0]
+        for found in model.findings
+        if found.severity == "warning"
+    ]
     failed = int((tests.result != "passed").sum()) if len(tests) else 0
     lines = {
         "Purpose": model.brief.problem or NOT_SUPPLIED,
@@ -75,4 +79,4 @@ def summary(model: Trained, tests: pd.DataFrame) -> list[Block]:
         **({"More warnings": f"{len(warnings) - 3:,}, under Findings"} if len(warnings) > 3 else {}),
     }
     tiles = Tiles(figures | {f"{HEADLINES[model.task][1]} (95%: {low} to {high})": score})
-    return [tiles, pd.DataFrame({"question": list(lines), "answer": list(lines.values())})]
+    return [tiles, Facts(lines)]

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_LABELS', 'LOGGED_AT', 'LOGGED_SCORE', 'LOGGED_MODEL', 'WHOLE', 'Labelled', 'labelled_rows', 'Tally',
-           'periods_in', 'skewed_in', 'tally_of']
+           'periods_in', 'skewed_in', 'routes_in', 'tally_of']
 
-# %% ../../nbs/06_operations/12_tally.ipynb #9c3598a9
+# %% ../../nbs/06_operations/12_tally.ipynb #75383e21
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,12 +20,12 @@ from ..core.options import several
 from ..data.clock import clock_of
 from ..data.tables import find_columns, present
 from ..data.values import Spelling, to_numbers
-from ..evaluation.binning import columns_of
+from ..evaluation.binning import Binning, columns_of
 from ..evaluation.reference import part_sums, score_column
-from .decisions import Verdicts, answer, dated, decision_columns, has_seen
+from .decisions import Verdicts, answer, dated, decision_columns, has_seen, is_timed
 from .trained import Trained
 
-# %% ../../nbs/06_operations/12_tally.ipynb #0de91a53
+# %% ../../nbs/06_operations/12_tally.ipynb #7ed33636
 MOST_LABELS = 300_000
 
 
@@ -56,16 +56,16 @@ def labelled_rows(
 ) -> Labelled | None:
     """The rows that reach the learner and that it has not learned from, if the table has labels."""
     labels = present([model.target.name, *several(model.brief.label_date)], table.columns)
-    timed = len(present(several(model.time), table.columns)) == len(several(model.time))
+    timed = is_timed(model, table)
     if not labels or (model.window and not timed):
         return None
-    seen = has_seen(model, table) if timed else None
+    seen = has_seen(model, table, said.request.columns) if timed else None
     rows = np.flatnonzero(said.free if seen is None else said.free & ~seen)
     others = present([*several(model.time), *several(model.weight), *several(model.group)], table.columns)
     keys = np.random.default_rng(seed).random(len(rows))
     return Labelled(table[[*labels, *others]].iloc[rows], said.predicted[rows], periods[rows], keys)
 
-# %% ../../nbs/06_operations/12_tally.ipynb #c0c4be2f
+# %% ../../nbs/06_operations/12_tally.ipynb #87180b64
 LOGGED_AT, LOGGED_SCORE, LOGGED_MODEL = "mlkit_at", "mlkit_score", "mlkit_model"
 WHOLE = "all rows"
 
@@ -80,9 +80,10 @@ class Tally:
     movement: Floats
     skewed: int  # logged scores that differ from today's
     labelled: Labelled | None
+    emptied: tuple[str, ...] = ()  # columns that are usually filled, and are empty in the whole input
 
     def __add__(self, other: "Tally") -> "Tally":
-        counts = {
+        counts: dict[str, Any] = {
             name: self.counts.get(name, 0) + other.counts.get(name, 0)
             for name in {**self.counts, **other.counts}
         }
@@ -92,14 +93,15 @@ class Tally:
             else self.labelled or other.labelled
         )
         sums = (self.parts + other.parts, self.movement + other.movement, self.skewed + other.skewed)
-        return Tally(self.rows + other.rows, counts, *sums, both)  # type: ignore[arg-type]
+        return Tally(self.rows + other.rows, counts, *sums, both)
 
 
 def periods_in(model: Trained, table: pd.DataFrame, period: str | None, time: Any) -> tuple[Ints, list[str]]:
     """Each row's period and their names: by `time`, or the model's own clock, or a log's."""
-    own = present(several(model.time), table.columns)
     names = time or (
-        model.time if own and len(own) == len(several(model.time)) else present([LOGGED_AT], table.columns)
+        model.time
+        if model.time is not None and is_timed(model, table)
+        else present([LOGGED_AT], table.columns)
     )
     if period and several(names):
         clock = clock_of(dated(model, table), find_columns(names, table, needed_as="the time"))
@@ -123,6 +125,13 @@ def skewed_in(model: Trained, table: pd.DataFrame, said: Verdicts) -> int:
     )
 
 
+def routes_in(routes: Binning, said: Verdicts) -> Ints:
+    """Who decided each row: 0 for the model, and otherwise the place of its gate or exclusion."""
+    codes = np.zeros(len(said.free), int)
+    codes[~said.free] = pd.Index(routes.levels).get_indexer(said.rule[~said.free])
+    return codes
+
+
 def tally_of(
     model: Trained, table: pd.DataFrame, *, period: str | None = "month", time: Any = None, seed: int = 0
 ) -> Tally:
@@ -131,15 +140,15 @@ def tally_of(
     (codes, names), free = periods_in(model, table, period, time), np.flatnonzero(said.free)
     columns = said.request.columns if len(free) == len(table) else said.request.columns.take(free)
     each, own = columns_of(columns) | {reference.score.name: score_column(said.predicted[free])}, codes[free]
-    counts = np.concatenate(
-        [
-            np.bincount(
-                own * bins.size + bins.place(each[bins.name]), minlength=len(names) * bins.size
-            ).reshape(len(names), bins.size)
-            for bins in (*reference.binnings, reference.score)
-        ],
-        axis=1,
-    )
+    blocks = []
+    for bins in reference.watched:
+        cells = (
+            codes * bins.size + routes_in(bins, said)
+            if bins is reference.routes
+            else own * bins.size + bins.place(each[bins.name])
+        )
+        blocks.append(np.bincount(cells, minlength=len(names) * bins.size).reshape(len(names), bins.size))
+    counts = np.concatenate(blocks, axis=1)
     sums = (
         part_sums(model.learner, columns, reference.binnings)
         if len(free)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['deadline_in', 'train', 'fit', 'finish']
 
-# %% ../../nbs/06_operations/04_training.ipynb #7050b0fd
+# %% ../../nbs/06_operations/04_training.ipynb #85f056d2
 import math
 from dataclasses import replace
 from numbers import Real
@@ -15,7 +15,7 @@ from typing import Any
 from ..core.errors import OptionError, quote
 from ..core.options import require_whole
 from ..data.splits import Split
-from ..evaluation.reference import Reference
+from ..evaluation.reference import Reference, route_bins
 from ..evaluation.seen import Seen
 from ..features.derived import Derive
 from .assessment import assess, assess_baseline, assess_rules, shift_findings, split_findings
@@ -84,7 +84,7 @@ def train(
     model = finish(study, split, screened, fitted, policy, deadline=deadline, call=call)
     return refitted(spread, Stages(study, split, screened, fitted), model) if spread else model
 
-# %% ../../nbs/06_operations/04_training.ipynb #b149d660
+# %% ../../nbs/06_operations/04_training.ipynb #a7ecd4b1
 def fit(
     study: Study, split: Split, screened: Screened, *, seed: int = 0, deadline: float = math.inf
 ) -> Fitted:
@@ -124,7 +124,7 @@ def finish(
     derived = [name for step in screened.steps.steps if isinstance(step, Derive) for name in step.expressions]
     held = split.holdout[study.ungated[split.holdout]][-50_000:]
     unseen_scores = fitted.learner.predict(columns.take(held)) if len(held) else fitted.predicted
-    reference = Reference.of(learner, known, clock, unseen_scores)
+    reference = Reference.of(learner, known, clock, unseen_scores, route_bins(study.routes()))
     shares = reference.importance()
     seen = Seen.of(known, learned.outcome.folds, clock)
     findings = [*screened.findings, *shift_findings(study, split, evaluation), *fitted.findings, *decided]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['OUTDATED', 'continued', 'usable_rows', 'update']
 
-# %% ../../nbs/06_operations/21_updating.ipynb #bd99d49e
+# %% ../../nbs/06_operations/21_updating.ipynb #52bf6e19
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -25,7 +25,8 @@ from ..data.tables import as_table, present
 from ..evaluation.reference import Reference
 from ..evaluation.scorers import warn_of
 from ..evaluation.seen import Seen
-from .decisions import FAR_FUTURE, answer, clock_in, has_seen, outcome_in
+from .decisions import FAR_FUTURE, Verdicts, answer, clock_in, has_seen, outcome_in
+from .tally import routes_in
 from .trained import Generation, Trained, call_of
 from ..scoring.boosting import SHALLOW, Grower
 from ..scoring.intervals import Ranges
@@ -62,7 +63,7 @@ def continued(model: Trained, columns: Columns, split: Split) -> tuple[Learner, 
         np.maximum(np.concatenate(margins), correction.floor), outcome.classes
     )
 
-# %% ../../nbs/06_operations/21_updating.ipynb #3b882604
+# %% ../../nbs/06_operations/21_updating.ipynb #e4c7db50
 OUTDATED = (
     "holdout",
     "no_holdout",
@@ -76,33 +77,45 @@ OUTDATED = (
 )
 
 
-def usable_rows(model: Trained, table: pd.DataFrame, as_of: Any) -> tuple[np.ndarray, Columns, Outcome]:
-    """The rows that are new, mature and reach the learner, with their columns and outcomes."""
+def usable_rows(
+    model: Trained, table: pd.DataFrame, as_of: Any, fresh: bool
+) -> tuple[np.ndarray, Verdicts, Outcome]:
+    """The rows that are new, mature and reach the learner, with the answers for all rows
+    and their own outcomes.
+    """
     said, outcome, seen = (
         answer(model, table, allow_empty=()),
         outcome_in(model, table, as_of),
         has_seen(model, table),
     )
     warn_of(said.surprises)
-    known = np.zeros(len(table), bool) if seen is None else seen
+    known = np.zeros(len(table), bool) if seen is None or fresh else seen
     rows = np.flatnonzero(said.free & ~known & ~np.isnan(outcome.y) & (outcome.weight > 0))
     if len(rows) < 100 or len(np.unique(outcome.y[rows])) < 2:
         raise DataError(
             "An update needs 100 new rows with mature labels of more than one value, and there are "
             f"{len(rows):,}. "
-            f"The model has already learned from {known.sum():,} of the {len(table):,} given."
+            f"Of the {len(table):,} given, {known.sum():,} are training rows or within their dates; "
+            "fresh=True overrules that."
         )
-    return rows, said.request.columns.take(rows), outcome.take(rows)
+    return rows, said, outcome.take(rows)
 
 
-def update(model: "Model", data: Any, *, holdout: Any = "auto", as_of: Any = None) -> "Model":
+def update(
+    model: "Model", data: Any, *, holdout: Any = "auto", as_of: Any = None, fresh: bool = False
+) -> "Model":
     """A new model that has also learned from some recent rows."""
     if not isinstance(holdout, str | float) or not holdout:
         raise OptionError(
             "An update is always evaluated: holdout must be 'auto', a share or a period such as '14D'."
         )
     whole = as_table(data)
-    rows, columns, outcome = usable_rows(model, whole, as_of)
+    rows, said, outcome = usable_rows(model, whole, as_of, fresh)
+    columns, routes = said.request.columns.take(rows), model.reference.routes
+    if routes:
+        routes = replace(
+            routes, counts=tuple(np.bincount(routes_in(routes, said), minlength=routes.size).tolist())
+        )
     table, hashes, clock = whole.iloc[rows], table_hashes(whole), clock_in(model, whole.iloc[rows])
     named = [group_codes(table[name]) for name in present(several(model.group), table.columns)]
     groups = join_groups(named[0] if named else None, find_copies(columns.to_frame()))
@@ -119,8 +132,12 @@ def update(model: "Model", data: Any, *, holdout: Any = "auto", as_of: Any = Non
     new = replace(model, learner=learner, threshold=threshold, ranges=ranges, rule_review=None)
     with warnings.catch_warnings(action="ignore", category=MlkitWarning):  # they have been raised once
         evaluation = new.evaluate(table.iloc[held], as_of=as_of or FAR_FUTURE, allow_empty=True)
-    reference = Reference.of(learner, known, era, learner.predict(columns.take(held)))
-    call = call_of(update, "model.update", {"data": data, "holdout": holdout, "as_of": as_of and str(as_of)})
+    reference = Reference.of(learner, known, era, learner.predict(columns.take(held)), routes)
+    call = call_of(
+        update,
+        "model.update",
+        {"data": data, "holdout": holdout, "as_of": as_of and str(as_of), "fresh": fresh},
+    )
     generation = Generation(
         call,
         known.rows,
@@ -132,6 +149,7 @@ def update(model: "Model", data: Any, *, holdout: Any = "auto", as_of: Any = Non
     message = (
         f"Version {model.version} was updated with {counted(known.rows, 'row')}, and tested on "
         f"{len(held):,} others. "
+        f"{len(whole) - len(rows):,} were not new, had no mature label, or were decided by a rule. "
         "The audit, the catalog, the baseline and the trials are those of the first training."
     )
     noticed = (

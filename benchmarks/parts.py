@@ -1,4 +1,6 @@
-"""Time features beside a peer or a plain baseline: python benchmarks/speed.py [--data FOLDER] [NAME ...]
+"""Reading, the audit, text and selection on real tables.
+
+    python benchmarks/parts.py [--data FOLDER] [NAME ...]
 
 Each figure is the best of three. Without a folder of real tables, only simulated data is used.
 """
@@ -23,7 +25,6 @@ import mlkit
 from mlkit.data.audit import audit_columns
 from mlkit.operations.screening import screen
 from mlkit.operations.study import prepare
-from mlkit.scoring.boosting import viewed
 
 
 def best(work, number=1, repeat=3):
@@ -39,29 +40,6 @@ def line(what, ours, theirs, peer):
 
 def real_tables(folder):
     return [(table, *table.split(folder)) for table in TABLES] if folder else []
-
-
-def one_row(folder):
-    """A dict through `predict_proba` or `predict`, beside the bare boosters on the encoded row."""
-    cases = [("simulated", mlkit.simulate().known, "fraud", {})]
-    cases += [
-        (t.name, rows, t.target, {"task": t.task, "time": TIME if t.date else None})
-        for t, rows, _ in real_tables(folder)
-    ]
-    for name, rows, target, options in cases:
-        model, row = (
-            mlkit.train(rows[:20_000], target, **options),
-            rows.drop(columns=target).iloc[0].to_dict(),
-        )
-        encoded = model.learner.extras.apply(
-            model.learner.encoding.apply(model.schema.conform(row).columns)
-        ).numbers
-        bare = sum(
-            best(partial(t.booster.inplace_predict, viewed(encoded, t.uses)), 200)
-            for _, t in model.learner.members
-        )
-        score = model.predict if model.task == "regression" else model.predict_proba
-        line(f"one row, {name}", best(partial(score, row), 200), 2 * bare + 0.0005, "2 x boosters + 0.5 ms")
 
 
 def read(folder):
@@ -89,51 +67,6 @@ def audit(folder):
             screen(study, split).learned.conform(study.features.iloc[split.fit], allow_empty=True).columns
         )
         line(f"audit, {table.name}", best(partial(audit_columns, columns, split.outcome)), whole, "train")
-
-
-def profile(folder):
-    long = mlkit.simulate(10**6).known
-    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(10_000, 1_500))).assign(fraud=long.fraud)
-    for name, table in {"1M rows": long, "1,500 columns": wide}.items():
-        line(
-            f"profile, {name}",
-            best(partial(mlkit.profile, table, "fraud")),
-            best(partial(table.describe, include="all")),
-            "describe",
-        )
-
-
-def rolling(log, windows):
-    """The same features by pandas, back in the order of the log."""
-    ordered = log.sort_values(["key", "at"], kind="stable")
-    groups = ordered.groupby("key", sort=False)
-    frames = [
-        groups[["at", "amount"]].rolling(window, on="at", closed="left")["amount"] for window in windows
-    ]
-    parts = [measure().to_numpy() for frame in frames for measure in (frame.count, frame.sum, frame.mean)]
-    return pd.DataFrame(np.column_stack(parts), ordered.index).reindex(log.index)
-
-
-def history(folder):
-    rng, windows, logs = np.random.default_rng(0), ["1h", "1D", "30D"], {}
-    for rows in (500_000, 5_000_000):
-        at = pd.Timestamp("2024") + pd.to_timedelta(np.sort(rng.integers(0, 365 * 86_400, rows)), "s")
-        logs[f"{rows:,} events"] = pd.DataFrame(
-            {"key": rng.integers(0, rows // 50, rows), "at": at, "amount": rng.lognormal(size=rows)}
-        )
-    if folder:
-        shop = pd.read_parquet(folder / "online_retail.parquet").dropna(subset="CustomerID")
-        logs["online_retail"] = pd.DataFrame(
-            {"key": shop.CustomerID, "at": shop.InvoiceDate, "amount": shop.Quantity * shop.UnitPrice}
-        )
-    definition = mlkit.History("key", "at", windows, sums="amount", means="amount", since_last=False)
-    for name, log in logs.items():
-        line(
-            f"history, {name}",
-            best(partial(definition.add, log)),
-            best(partial(rolling, log, windows), repeat=1),
-            "groupby-rolling",
-        )
 
 
 def text(folder):
@@ -197,7 +130,7 @@ def selection(folder):
 
 
 if __name__ == "__main__":
-    benchmarks = {work.__name__: work for work in (one_row, read, audit, profile, history, text, selection)}
+    benchmarks = {work.__name__: work for work in (read, audit, text, selection)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.add_argument("names", nargs="*", help=", ".join(benchmarks))
