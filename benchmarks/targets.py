@@ -111,7 +111,7 @@ def evaluating(folder, peers):
             best(partial(mlkit.evaluate, y, scores)),
             best(partial(plain.evaluate, y, scores), repeat=2),
         )
-        yield f"2 million rows, {rate:.0%} events: {ours:.3f} s, {theirs / ours:.1f} times scikit-learn's rate"
+        yield f"2 million rows, {rate:.0%} events: {ours:.3f} s, {theirs / ours:.1f} times sklearn's rate"
 
 
 def drifting(folder, peers):

@@ -16,11 +16,12 @@ from .levels import tidy
 from .roles import is_counter
 from .values import distinct
 
-# %% ../../nbs/01_data/17_copies.ipynb #fa2157fb
+# %% ../../nbs/01_data/17_copies.ipynb #ce2fe99f
 def find_copies(features: pd.DataFrame) -> Ints | None:
     """A number for each row, shared only by its copies; or None if there are no copies."""
     rows = len(features)
     pattern, log_chance = np.zeros(rows, dtype=np.uint64), np.zeros(rows)
+    looked = False
     for name, column in features.items():
         codes = distinct(column)[0] + 1
         counts = np.bincount(codes)
@@ -33,6 +34,10 @@ def find_copies(features: pd.DataFrame) -> Ints | None:
                 return None
         pattern = pd.util.hash_array(pattern + codes.astype(np.uint64))
         log_chance += np.log(counts.clip(1) / rows)[codes]
+        if not looked and log_chance.mean() < -3 * np.log(rows):  # by now, any rows that are alike are copies
+            looked = True
+            if np.diff(np.sort(pattern)).all():
+                return None
     groups = pd.factorize(pattern)[0]
     sizes = np.bincount(groups)[groups]
     copied = (sizes > 1) & (np.log(rows) + log_chance < np.log(0.05 * sizes)) & (sizes <= max(10, rows / 50))

@@ -7,7 +7,7 @@ __all__ = ['Bytes', 'ENCODINGS', 'LINE', 'MAX_CELL', 'TOO_LONG', 'find_encoding'
            'cells_of', 'top_records', 'bottom_records', 'parse_body', 'judge_misfits', 'spans_lines',
            'require_closed_quotes', 'read_delimited']
 
-# %% ../../nbs/01_data/08_delimited.ipynb #fee47c2c
+# %% ../../nbs/01_data/08_delimited.ipynb #0e96301c
 import csv
 import io
 import re
@@ -17,19 +17,17 @@ from itertools import islice
 from mmap import mmap
 from typing import TypeAlias
 
-import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from clevercsv import Detector
 
 from ..core.errors import DataError, OptionError, counted, quote
 from ..core.findings import Finding
 from .inference import TEXT
 from .layout import Sheet, count_notes, filled, find_header
 
-# %% ../../nbs/01_data/08_delimited.ipynb #66903a04
+# %% ../../nbs/01_data/08_delimited.ipynb #394107b3
 Bytes: TypeAlias = bytes | mmap  # a large file is mapped into memory, which is quicker than copying it
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 
@@ -38,6 +36,8 @@ def find_encoding(raw: Bytes, encoding: str | None = None) -> tuple[str, list[Fi
     """The encoding that was named, or that some bytes are in, with a finding if a legacy one is assumed."""
     if encoding:
         return encoding, []
+    import chardet  # here, so that scoring a dict does not wait for it
+
     telling = raw[: 100_000 if np.frombuffer(raw, np.uint8).max(initial=0) < 128 else None]
     guess = chardet.detect(telling, include_encodings=ENCODINGS, max_bytes=len(raw) + 1)["encoding"]
     if guess is None:
@@ -67,12 +67,14 @@ def to_utf8(raw: Bytes, encoding: str | None = None) -> tuple[Bytes, list[Findin
         plain = guess in ("ascii", "utf-8") and not encoding
         return raw if plain else str(raw, guess).lstrip("\ufeff").encode(), findings
 
-# %% ../../nbs/01_data/08_delimited.ipynb #c4558f38
+# %% ../../nbs/01_data/08_delimited.ipynb #924b6698
 LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 def find_separator(text: Bytes) -> str:
     """The separator of a delimited file."""
+    from clevercsv import Detector
+
     if announced := re.match(rb'"?sep=([ -~\t])"?[\r\n]', text):
         return announced[1].decode()
     lines = [line[0] for line in islice(LINE.finditer(text, 0, 1_000_000), 30)]

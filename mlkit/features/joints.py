@@ -19,7 +19,7 @@ from ..core.steps import Step
 from ..data.levels import HANDFUL
 from .target_encoding import TargetEncoder, code_slots
 
-# %% ../../nbs/03_features/13_joints.ipynb #a8538c35
+# %% ../../nbs/03_features/13_joints.ipynb #3158bf0d
 @stored
 @dataclass
 class Joints(Step):
@@ -33,7 +33,9 @@ class Joints(Step):
 
     def keys(self, columns: Columns) -> dict[tuple[str, str], Floats]:
         """For each pair, a number that stands for each row's combination."""
-        values = {name: np.asarray(getattr(columns[name], "codes", columns[name])) for name in self.columns}
+        values = {
+            name: np.asarray(getattr(columns[name], "codes", columns[name]), float) for name in self.columns
+        }
         return {(a, b): values[a] * 1_000_003.0 + values[b] for a, b in combinations(self.columns, 2)}
 
     def crossed(self, columns: Columns) -> Columns:

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Pairs']
 
-# %% ../../nbs/03_features/05_pairs.ipynb #73577ec3
+# %% ../../nbs/03_features/05_pairs.ipynb #2d582510
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Self
 
@@ -18,7 +18,7 @@ from ..core.state import stored
 from ..core.steps import Step
 from .readiness import unfitted
 
-# %% ../../nbs/03_features/05_pairs.ipynb #bb1c665b
+# %% ../../nbs/03_features/05_pairs.ipynb #ee31476e
 @stored
 @dataclass
 class Pairs(Step):
@@ -40,7 +40,12 @@ class Pairs(Step):
     def apply(self, columns: Columns) -> Columns:
         if not self.names_:
             return columns
-        first, second = (columns.numbers[:, places] for places in self.places_)
-        with np.errstate(all="ignore"):
-            made = np.concatenate([first / second, first - second, first * second], axis=1)
-        return columns.extended(self.names_, [np.where(np.abs(made) < 1e30, made, np.nan)])
+        count, width = self.places_.shape[1], len(columns.names)
+        numbers = np.empty((columns.rows, width + 3 * count), columns.numbers.dtype)
+        numbers[:, :width] = columns.numbers
+        for rows in (slice(at, at + 5_000) for at in range(0, columns.rows, 5_000)):  # to spare the memory
+            first, second = (numbers[rows, places] for places in self.places_)
+            with np.errstate(all="ignore"):
+                made = np.concatenate([first / second, first - second, first * second], axis=1)
+            numbers[rows, width:] = np.where(np.abs(made) < 1e30, made, np.nan)
+        return replace(columns, names=columns.names + self.names_, numbers=numbers)

@@ -70,7 +70,7 @@ def level_rates(
     table = level_table(total if total.any() else sums.sum(axis=0), smoothing)
     return table, cross_fitted(slots, sums, outcome.folds, smoothing)
 
-# %% ../../nbs/03_features/01_target_encoding.ipynb #36ec795c
+# %% ../../nbs/03_features/01_target_encoding.ipynb #f4991dc9
 @stored
 @dataclass
 class TargetEncoder(Step):
@@ -110,8 +110,8 @@ class TargetEncoder(Step):
         self.names_ = tuple(f"{name}: {part}" for name in sources for part in (*parts, "share"))
         self.origins_ = tuple((name,) for name in sources for _ in (*parts, "share"))
         self.tables_ = tuple(tables)
-        return columns.extended(self.names_, blocks)
+        return columns.extended(self.names_, blocks, np.float32)
 
     def apply(self, columns: Columns) -> Columns:
         blocks = [table[codes] for table, codes in zip(self.tables_, self.slots(columns), strict=True)]
-        return columns.extended(self.names_, blocks)
+        return columns.extended(self.names_, blocks, np.float32)

@@ -124,7 +124,7 @@ def assess_rules(
     )
     return review(study.rules, study.fired[split.holdout], study.outcome.take(split.holdout), decided)
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #acad78c1
+# %% ../../nbs/06_operations/03_assessment.ipynb #d9b04e58
 def shift_findings(study: Study, split: Split, evaluation: Evaluation) -> list[Finding]:
     """What the test rows say that the headline does not."""
     findings, metrics = [], evaluation.metrics
@@ -139,10 +139,7 @@ def shift_findings(study: Study, split: Split, evaluation: Evaluation) -> list[F
             )
             findings.append(Finding("time_gap", "warning", None, message))
     if study.clock and len(split.holdout) and study.outcome.classes <= 2:
-        before, after = (
-            study.outcome.take(np.setdiff1d(rows, np.flatnonzero(~study.ungated)))
-            for rows in (split.fit, split.holdout)
-        )
+        before, after = (study.outcome.take(rows[study.ungated[rows]]) for rows in (split.fit, split.holdout))
         (old,), (new,) = before.mean(), after.mean() if len(after.y) else before.mean()
         size = min(old, 1 - old) if study.outcome.classes else before.y.std()
         if abs(new - old) > max(

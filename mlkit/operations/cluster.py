@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Stages', 'draws', 'drawn', 'group_hashes', 'Encoder', 'grow_on', 'encoded_array', 'refitted', 'Spread', 'sample_of']
 
-# %% ../../nbs/06_operations/23_cluster.ipynb #13f7cf0f
+# %% ../../nbs/06_operations/23_cluster.ipynb #af957f48
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.columns import Outcome
+from ..core.columns import Outcome, in_pieces
 from ..core.errors import OptionError, needing
 from ..core.findings import Finding
 from ..data.fingerprints import Hashes, text_hashes
@@ -37,7 +37,7 @@ from .updating import OUTDATED
 from ..scoring.boosting import BINS, OUR_SETTINGS, Trees, viewed
 from ..scoring.calibration import Calibration
 from ..scoring.intervals import Ranges
-from ..scoring.learner import Fitted, Learner
+from ..scoring.learner import Fitted, Learner, more_rounds
 from ..scoring.policy import choose_threshold
 from ..scoring.recipe import Recipe
 
@@ -72,7 +72,7 @@ def group_hashes(column: pd.Series) -> Hashes:
     codes, values = distinct(column)
     return np.asarray(np.r_[text_hashes(map(tidy, values[:-1])), np.uint64(0)][codes])
 
-# %% ../../nbs/06_operations/23_cluster.ipynb #551d2c91
+# %% ../../nbs/06_operations/23_cluster.ipynb #2d26c67b
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """Turns a raw partition into the rows that the final trees may learn from."""
@@ -104,14 +104,13 @@ class Encoder:
         """The usable rows' label, weight and features in one matrix, and their hashes."""
         rows, said, outcome = self.usable(table)
         columns, learner = said.request.columns.take(rows), self.model.learner
-        blocks = [
-            learner.extras.apply(learner.encoding.apply(piece)).numbers.astype(np.float32)
-            for piece in columns.pieces(100)
-        ]
+        features = in_pieces(
+            lambda piece: learner.extras.apply(learner.encoding.apply(piece)).numbers, columns, 100
+        )
         labels = np.array([outcome.y[rows], outcome.weight[rows]], dtype=np.float32).T
-        return np.concatenate([labels, np.concatenate(blocks)], axis=1), conformed_hashes(columns)
+        return np.concatenate([labels, features], axis=1), conformed_hashes(columns)
 
-# %% ../../nbs/06_operations/23_cluster.ipynb #1084a8ee
+# %% ../../nbs/06_operations/23_cluster.ipynb #24682449
 def grow_on(client: Any, matrices: Any, stages: Stages, learner: Learner) -> Trees:
     """One booster on a Dask array of labels, weights and features."""
     from xgboost import dask as xgboost_dask
@@ -135,7 +134,7 @@ def grow_on(client: Any, matrices: Any, stages: Stages, learner: Learner) -> Tre
     data = xgboost_dask.DaskQuantileDMatrix(
         client, X, (matrices[:, 0] - centre) / scale, weight=weight, max_bin=BINS
     )
-    growth = min(max(len(matrices) / len(outcome.y), 1) ** 0.4, 4)
+    growth = more_rounds(len(matrices), len(outcome.y))
     rounds = min(math.ceil(max(trial.rounds, 20) * growth * 1.5), 2_000)
     settings |= {"eta": trial.rate / 1.5, "max_bin": BINS, "tree_method": "hist", "seed": plan.seed}
     booster = xgboost_dask.train(client, settings, data, rounds, verbose_eval=False)["booster"]

@@ -5,21 +5,19 @@
 # %% auto #0
 __all__ = ['Baseline', 'fit_logistic', 'fit_ridge', 'fit_baseline']
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #d59f91d8
+# %% ../../nbs/04_scoring/00_baseline.ipynb #a9d2b06c
 import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
-from ..core.columns import Columns, Floats, Outcome
+from ..core.columns import Columns, Floats, Outcome, in_pieces
 from ..core.state import stored
 from ..core.steps import Chain
 from ..features.readiness import readiness
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #56273fb3
+# %% ../../nbs/04_scoring/00_baseline.ipynb #38fe7c6d
 @stored
 @dataclass(frozen=True, eq=False)
 class Baseline:
@@ -32,20 +30,26 @@ class Baseline:
 
     def margin(self, columns: Columns) -> Floats:
         """The weighted sum for each row."""
-        blocks = [
-            self.weighted_sum(self.steps.apply(part).numbers) for part in columns.pieces(len(self.names))
-        ]
-        return np.concatenate(blocks)
+        return in_pieces(
+            lambda piece: self.weighted_sum(self.steps.apply(piece).numbers), columns, len(self.names)
+        )
 
     def weighted_sum(self, ready: Floats) -> Floats:
         """The same, for rows that have been through the steps."""
-        exact = ready @ self.coefficients
+        exact = (
+            np.einsum("rf,fo->ro", ready, self.coefficients)
+            if self.coefficients.shape[1] == 1
+            else ready @ self.coefficients
+        )
         # The last bits of a matrix product depend on the batch's size. A score must not.
         return np.asarray(exact.astype(np.float32) + self.intercept)
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #414edba5
+# %% ../../nbs/04_scoring/00_baseline.ipynb #c09b686a
 def fit_logistic(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
     """Coefficients and intercepts for each output. A class with no rows gets a very low intercept."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
     present = np.unique(outcome.y).astype(int)
     coefficients, intercept = np.zeros((X.shape[1], outcome.classes)), np.full(outcome.classes, -10.0)
     intercept[present] = 0
@@ -60,6 +64,8 @@ def fit_logistic(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
 
 def fit_ridge(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
     """Coefficients and the intercept for a numeric target."""
+    from sklearn.linear_model import Ridge, RidgeCV
+
     some, alpha = slice(None, None, len(X) // 2_000 + 1), 1.0
     if len(X) > 2:
         alpha = RidgeCV(np.logspace(-3, 4, 15)).fit(X[some], outcome.y[some], outcome.weight[some]).alpha_

@@ -40,7 +40,7 @@ DEEPER = shape(11, 0.1, 0.7, 0.3, 0.5)  # for several classes, whose leaves weig
 TIMELESS = shape(6, 1, 0.8, 0.8, 1, trend=False)
 OUR_SETTINGS = ("pairs", "joints", "offset", "trend", "pace")
 
-# %% ../../nbs/04_scoring/02_boosting.ipynb #22f9f8f1
+# %% ../../nbs/04_scoring/02_boosting.ipynb #f86c56f5
 @stored
 @dataclass(frozen=True, repr=False, eq=False)
 class Trees:
@@ -56,9 +56,16 @@ class Trees:
         """The booster, ready to predict."""
         return xgb.Booster(model_file=bytearray(self.saved))
 
+    @cached_property
+    def single(self) -> xgb.Booster:
+        """The same on one thread. A large batch is shared among the cores as pieces, with
+        all its other steps.
+        """
+        return xgb.Booster({"nthread": 1}, model_file=bytearray(self.saved))
+
     def margin(self, numbers: Floats) -> Floats:
         """The sum of the trees, a column an output."""
-        sums = self.booster.inplace_predict(
+        sums = self.single.inplace_predict(
             viewed(numbers, self.uses), predict_type="margin", validate_features=False
         )
         return np.asarray(sums.reshape(len(numbers), -1).astype(float) * self.scale + self.centre)
@@ -66,9 +73,7 @@ class Trees:
 
 def viewed(numbers: Floats, uses: Ints) -> Floats:
     """Some columns of a matrix, as XGBoost likes them."""
-    return np.ascontiguousarray(
-        numbers[:, : len(uses)] if uses[-1] < len(uses) else numbers[:, uses], dtype=np.float32
-    )
+    return np.asarray(numbers[:, : len(uses)] if uses[-1] < len(uses) else numbers[:, uses], dtype=np.float32)
 
 # %% ../../nbs/04_scoring/02_boosting.ipynb #85b072db
 BINS = 128

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NETWORK', 'Network', 'epochs_of', 'fit_network']
 
-# %% ../../nbs/04_scoring/03_network.ipynb #fe5ffaa1
+# %% ../../nbs/04_scoring/03_network.ipynb #90a35552
 import math
 import time
 import warnings
@@ -14,7 +14,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-from sklearn.neural_network import MLPClassifier, MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from ..core.columns import Floats, Outcome
@@ -57,12 +56,14 @@ class Network:
         base = np.broadcast_to(origin[-1][..., None], (*slopes.shape[:2], 1))
         return np.concatenate([slopes * ready.clip(-5, 5)[:, None], base], axis=2)
 
-# %% ../../nbs/04_scoring/03_network.ipynb #2ef50f3f
+# %% ../../nbs/04_scoring/03_network.ipynb #1ad70476
 NETWORK = {"network": True}  # the settings that stand for it among the trials
 
 
 def epochs_of(ready: Floats, outcome: Outcome, seed: int) -> Iterator[Network]:
     """The averaged network after each pass through the rows."""
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
+
     rows, outcome = outcome.thinned(30_000)
     X = ready[rows].clip(-5, 5).astype(np.float32)
     batch = min(max(len(rows) // 30, 32), 512, len(rows))

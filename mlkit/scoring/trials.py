@@ -142,7 +142,7 @@ class Bench:
         """The plain, unconstrained numbers and the encoded codes on which some trees gained most."""
         return strongest_of(trees, self.train, self.steps, self.signs, most)
 
-# %% ../../nbs/04_scoring/05_trials.ipynb #64056a06
+# %% ../../nbs/04_scoring/05_trials.ipynb #04adc8fc
 @dataclass(frozen=True)
 class Trial:
     """How one setting did on the validation rows."""
@@ -179,7 +179,7 @@ def run_trial(
     spent = time.monotonic() - began
     waited = len(rounds) * patience(rate) if time.monotonic() < deadline else 0  # rounds after the best
     seconds = spent / (sum(rounds) + waited)
-    found = benches[-1].strongest(trees)
+    found = benches[-1].strongest(trees, 6 if benches[-1].train.rows < 150_000 else 4)
     return Trial(settings, rate, float(np.mean(rounds)), seconds, np.concatenate(margins), found)
 
 # %% ../../nbs/04_scoring/05_trials.ipynb #c7078bf6
