@@ -7,9 +7,9 @@ format:
     html-math-method: mathml
     toc: true
     grid:
-      sidebar-width: 250px
+      sidebar-width: 240px
       body-width: 1000px
-      margin-width: 150px
+      margin-width: 140px
       gutter-width: 1em
 
 website:

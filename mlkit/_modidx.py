@@ -190,6 +190,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                      'mlkit.data.cleaning.differences': ('01_data/cleaning.html#differences', 'mlkit/data/cleaning.py'),
                                      'mlkit.data.cleaning.padded': ('01_data/cleaning.html#padded', 'mlkit/data/cleaning.py'),
                                      'mlkit.data.cleaning.repairs': ('01_data/cleaning.html#repairs', 'mlkit/data/cleaning.py'),
+                                     'mlkit.data.cleaning.repeats_in': ('01_data/cleaning.html#repeats_in', 'mlkit/data/cleaning.py'),
                                      'mlkit.data.cleaning.standard_spellings': ( '01_data/cleaning.html#standard_spellings',
                                                                                  'mlkit/data/cleaning.py')},
             'mlkit.data.clock': { 'mlkit.data.clock.Clock': ('01_data/clock.html#clock', 'mlkit/data/clock.py'),

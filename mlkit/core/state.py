@@ -25,7 +25,7 @@ def stored(cls: Class) -> Class:
     STORED[cls.__name__] = cls
     return cls
 
-# %% ../../nbs/00_core/03_state.ipynb #f38ab67b
+# %% ../../nbs/00_core/03_state.ipynb #5e3713f3
 def pack(value: Any, parts: list[bytes]) -> Any:
     """`value` as plain JSON; its arrays and bytes are appended to `parts`."""
     if isinstance(value, np.generic):
@@ -35,7 +35,7 @@ def pack(value: Any, parts: list[bytes]) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, tuple | list):
-        return [pack(item, parts) for item in value]
+        return [item if type(item) in (str, int) else pack(item, parts) for item in value]
     if isinstance(value, Mapping):
         return {"kind": "mapping", "items": pack(list(value.items()), parts)}
     if isinstance(value, bytes):
@@ -49,11 +49,11 @@ def pack(value: Any, parts: list[bytes]) -> Any:
     state = {field.name: pack(getattr(value, field.name), parts) for field in fields(value)}
     return {"kind": type(value).__name__, "fields": state}
 
-# %% ../../nbs/00_core/03_state.ipynb #0c87b4b2
+# %% ../../nbs/00_core/03_state.ipynb #afa8fc0c
 def unpack(state: Any, parts: list[bytes]) -> Any:
     """The value that `pack` took apart. Lists come back as tuples."""
     if isinstance(state, list):
-        return tuple(unpack(item, parts) for item in state)
+        return tuple([unpack(item, parts) if isinstance(item, list | dict) else item for item in state])
     if not isinstance(state, dict):
         return state
     match state["kind"]:

@@ -98,12 +98,12 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
         )
     return column
 
-# %% ../../nbs/01_data/12_fields.ipynb #63d4cf92
+# %% ../../nbs/01_data/12_fields.ipynb #e67fa7cf
 def read_text(field: Field, values: Values, spelling: Spelling) -> Text:
     """A request's column with nothing forgotten."""
     positions, uniques = distinct(values)
-    texts = ["" if is_null(value) else tidy(value) for value in uniques]
-    gaps = [not text or text.casefold() in spelling.missing for text in texts]
+    texts = [tidy(value) if isinstance(value, str) or not is_null(value) else "" for value in uniques]
+    gaps = [not text or (bool(spelling.missing) and text.casefold() in spelling.missing) for text in texts]
     return Text(np.where(gaps, MISSING, np.arange(len(texts)))[positions], texts, field.index.standard)
 
 # %% ../../nbs/01_data/12_fields.ipynb #04784e03

@@ -29,7 +29,7 @@ from .numbers import proven_mark
 from .tables import Notes
 from .values import Parsed, Spelling, cast, distinct, number_of, to_dates, to_numbers
 
-# %% ../../nbs/01_data/06_inference.ipynb #10444987
+# %% ../../nbs/01_data/06_inference.ipynb #0da3024b
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 PADDED_OR_LONG = r"^\s*(?:0\d+|\d{16,})\s*$"
 SEASON = re.compile(r"\d\d(\d\d)[-/](\d\d)")
@@ -59,12 +59,12 @@ def likely_type(values: list[Any]) -> str:
     if values and all(tidy(value).casefold() in ("true", "false") for value in values):
         return "flag"
     numbers = [any(number_of(value, Spelling(mark)) is not None for mark in ".,") for value in values]
+    if 2 * sum(numbers) >= len(values) > 0:
+        return "number"
     dates = [
         isinstance(v, date | pd.Period) or any(parse_date(str(v), order) for order in (True, False))
         for v in values
     ]
-    if 2 * sum(numbers) >= len(values) > 0:
-        return "number"
     return "date" if 2 * sum(dates) >= len(values) > 0 and not all(map(is_season, values)) else "text"
 
 # %% ../../nbs/01_data/06_inference.ipynb #3e8d0574

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-# %% ../../nbs/01_data/03_levels.ipynb #fd0dc037
+# %% ../../nbs/01_data/03_levels.ipynb #cd341b63
 YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff\u00ad")
 CODE = re.compile(r"0*(\d+?)(?:\.0*)?")
@@ -22,9 +22,13 @@ CODE = re.compile(r"0*(\d+?)(?:\.0*)?")
 
 def tidy(value: Any) -> str:
     """A value as text, without the differences that never mean anything."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        value = int(value)
-    return " ".join(unicodedata.normalize("NFC", str(value)).translate(INVISIBLE).split())
+    if not isinstance(value, str):
+        value = str(
+            int(value) if isinstance(value, float | np.floating) and float(value).is_integer() else value
+        )
+    if not value.isascii() or "\0" in value:
+        value = unicodedata.normalize("NFC", value).translate(INVISIBLE)
+    return " ".join(value.split())
 
 
 def plain(text: str) -> str:
@@ -35,19 +39,20 @@ def plain(text: str) -> str:
 def fold(text: str) -> str:
     """Tidy text without the differences that seldom mean anything."""
     text = plain(text).casefold()
-    code = len(text) < 40 and CODE.fullmatch(text)
+    code = text[:1].isdigit() and len(text) < 40 and CODE.fullmatch(text)
     return code[1] if code else YES_NO.get(text, text)
 
-# %% ../../nbs/01_data/03_levels.ipynb #5ec80eb5
+# %% ../../nbs/01_data/03_levels.ipynb #3d7949c7
 HANDFUL = 5  # a level seen in fewer rows is never stored
 
 
 def unify(counts: Mapping[str, int], *, codes: bool = True) -> dict[str, str]:
     """For each tidy spelling, given how often each occurs, the spelling that stands for it."""
-    families = defaultdict(list)
-    for text in counts:
-        families[fold(text)].append(text)
-    standard = {}
+    standard, folded = dict(zip(counts, counts, strict=True)), list(map(fold, counts))
+    sizes, families = Counter(folded), defaultdict(list)
+    for text, key in zip(counts, folded, strict=True):
+        if sizes[key] > 1:
+            families[key].append(text)
     for family in families.values():
         commonest = min(family, key=lambda text: (-counts[text], text))
         common = max(HANDFUL, 0.05 * counts[commonest])
@@ -61,14 +66,14 @@ def count_levels(
     values: Iterable[Any], counts: Iterable[int], *, codes: bool = True
 ) -> tuple[Counter[str], dict[str, str]]:
     """The rows of each level, from those of each raw value; and the level of each tidy spelling."""
-    spellings: Counter[str] = Counter()
-    for value, count in zip(values, counts, strict=True):
-        spellings[tidy(value)] += int(count)
-    del spellings[""]
-    levels: Counter[str] = Counter()
-    standard = unify(spellings, codes=codes)
-    for text, count in spellings.items():
-        levels[standard[text]] += count
+    spellings: dict[str, int] = {}
+    for text, count in zip(map(tidy, values), np.asarray(list(counts)).tolist(), strict=True):
+        spellings[text] = spellings.get(text, 0) + count
+    spellings.pop("", None)
+    levels, standard = Counter(spellings), unify(spellings, codes=codes)
+    for text, level in standard.items():
+        if level != text:
+            levels[level] += levels.pop(text)
     return levels, standard
 
 # %% ../../nbs/01_data/03_levels.ipynb #9fc73587

@@ -102,10 +102,10 @@ class Fault:
         serious = self.code in ("leak", "stopped")
         return Finding(self.code, "warning" if serious else "info", self.column, message)
 
-# %% ../../nbs/01_data/14_roles.ipynb #348a4068
+# %% ../../nbs/01_data/14_roles.ipynb #3c18f6c4
 def is_prose(column: pd.Series) -> bool:
     """Whether a column's values have four words or more, on average."""
-    return bool(np.mean([len(str(value).split()) for value in column.dropna().iloc[:200]]) >= 4)
+    return bool(np.mean([len(str(value).split()) for value in column.dropna().iloc[:200]] or 0) >= 4)
 
 
 def describe(label: Any, column: pd.Series, notes: Notes) -> tuple[Field, Fault | None]:
@@ -123,6 +123,10 @@ def describe(label: Any, column: pd.Series, notes: Notes) -> tuple[Field, Fault 
     elif column.dtype.kind == "M":
         field = date_field(label, column, spelling)
         constant = field.filled == 1 and column.min() == column.max()
+    elif (
+        is_prose(column) and column.iloc[:20_000].astype(str).nunique() > 18_000
+    ):  # too varied to be worth counting
+        return Field(label, "text", spelling, float(column.notna().mean())), None
     else:
         field = category_field(label, column, spelling)
         constant = field.filled == 1 and len(field.levels) == 1 and not field.other

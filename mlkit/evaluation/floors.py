@@ -30,7 +30,7 @@ from .measures import is_error
 from .scorers import Scorer, judged, of_event, scorer, warn_of, with_event
 from .slices import slicing
 
-# %% ../../nbs/05_evaluation/11_floors.ipynb #fc8b989b
+# %% ../../nbs/05_evaluation/11_floors.ipynb #e12c4886
 DECIDED = ("accuracy", "precision", "recall", "f1", "npv", "specificity")
 
 
@@ -134,6 +134,8 @@ def check_metrics(
         .head(5)
         .itertuples(index=False)
     ]
+    if len(judged_slices := set(table.slice) - {"all rows"}) and not len(faults):
+        said.append(f"The limits also hold in each of {counted(len(judged_slices), 'slice')}.")
     blind = bool(evaluation.slices) and set(table.slice) == {"all rows"}
     said += (
         [

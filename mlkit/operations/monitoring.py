@@ -30,7 +30,7 @@ from .trained import Trained
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/06_operations/14_monitoring.ipynb #3b14a778
+# %% ../../nbs/06_operations/14_monitoring.ipynb #d60cf305
 @dataclass(frozen=True, repr=False, eq=False)
 class Periods(Drift):
     """Drift from a model's reference, whole and by period. The last binning is the score's."""
@@ -135,7 +135,7 @@ class Periods(Drift):
         ax = canvas(
             ax,
             title="PSI by period: pale orange is watch, and dark orange is drifted",
-            x="",
+            x="Period",
             y="",
             height=1.3 + 0.24 * len(rows),
         )

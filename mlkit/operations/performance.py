@@ -29,7 +29,7 @@ from .trained import Trained
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/06_operations/13_performance.ipynb #e2821f04
+# %% ../../nbs/06_operations/13_performance.ipynb #a23faa1e
 @dataclass(frozen=True)
 class Performance:
     """A model on the labelled rows of each period, and last of all of them together."""
@@ -108,7 +108,7 @@ class Performance:
         """The headline metric by period, over the holdout's interval."""
         table, (key, name) = self.to_frame(), HEADLINES[self.holdout.task]
         table = table.iloc[:-1] if len(table) > 1 else table
-        ax = canvas(ax, title="Orange periods are clearly worse than the holdout", x="", y=name)
+        ax = canvas(ax, title="Orange periods are clearly worse than the holdout", x="Period", y=name)
         ax.axhspan(
             *self.holdout.interval, color=GREY, alpha=0.25, linewidth=0, label="the holdout's interval"
         )

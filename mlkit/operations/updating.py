@@ -63,7 +63,7 @@ def continued(model: Trained, columns: Columns, split: Split) -> tuple[Learner, 
         np.maximum(np.concatenate(margins), correction.floor), outcome.classes
     )
 
-# %% ../../nbs/06_operations/21_updating.ipynb #e4c7db50
+# %% ../../nbs/06_operations/21_updating.ipynb #337ec27a
 OUTDATED = (
     "holdout",
     "no_holdout",
@@ -150,7 +150,7 @@ def update(
         f"Version {model.version} was updated with {counted(known.rows, 'row')}, and tested on "
         f"{len(held):,} others. "
         f"{len(whole) - len(rows):,} were not new, had no mature label, or were decided by a rule. "
-        "The audit, the catalog, the baseline and the trials are those of the first training."
+        "The other findings, the audit, the catalog and the trials are those of the first training."
     )
     noticed = (
         Finding("updated", "info", None, message),
