@@ -178,7 +178,9 @@ def cluster(folder, peers):
     for seed in range(20):
         generate("codes", 250_000, seed).drop(columns="at").to_parquet(parts / f"{seed:02}.parquet")
     test, models = generate("codes", 500_000, seed=20), {}
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, memory_limit=0):
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", memory_limit=0
+    ):
         spread = measure.call(lambda: models.update(dask=mlkit.train(dd.read_parquet(parts), "y")))
     single = measure.call(lambda: models.update(single=mlkit.train(parts, "y")))
     for name, cost in {"dask": spread, "single": single}.items():
