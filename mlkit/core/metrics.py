@@ -16,7 +16,7 @@ from scipy.special import expit, logit, softmax, stdtrit
 
 from .columns import Floats, Ints, Outcome
 
-# %% ../../nbs/00_core/06_metrics.ipynb #ef041ac1
+# %% ../../nbs/00_core/06_metrics.ipynb #a1e21a96
 def totals(places: Ints, amounts: Floats, size: int = 0) -> Floats:
     """The sum of the amounts at each place from 0 up."""
     return np.bincount(places, amounts, size).astype(float, copy=False)
@@ -51,15 +51,14 @@ class Pile:
         """The weight at or above each cut."""
         return self.total - self.under[self.scores.searchsorted(cuts, "left")]
 
-    def beating(self, cuts: Floats) -> Floats:
-        """The weight above each cut."""
-        return self.total - self.under[self.scores.searchsorted(cuts, "right")]
+    def around(self, cuts: Floats) -> tuple[Floats, Floats]:
+        """The weight above each cut, and that at or above it. Only a cut that ties needs a second search."""
+        first = self.scores.searchsorted(cuts, "left")
+        after, tied = first.copy(), np.flatnonzero(self.scores.take(first, mode="clip") == cuts)
+        after[tied] = self.scores.searchsorted(cuts[tied], "right")
+        return self.total - self.under[after], self.total - self.under[first]
 
-    def share_above(self, cuts: Floats) -> Floats:
-        """The share of the weight above each cut, with ties counting half."""
-        return (self.reaching(cuts) + self.beating(cuts)) / (2 * self.total)
-
-# %% ../../nbs/00_core/06_metrics.ipynb #9ee81b95
+# %% ../../nbs/00_core/06_metrics.ipynb #bba283ae
 @dataclass(frozen=True)
 class Ranking:
     """The sorted scores of the events, and of the non-events."""
@@ -78,12 +77,18 @@ class Ranking:
     @cached_property
     def alarms(self) -> tuple[Floats, Floats]:
         """For each event, the weight of non-events above it, and of those at or above it."""
-        return self.others.beating(self.events.scores), self.others.reaching(self.events.scores)
+        return (
+            self.others.around(self.events.scores)
+            if self.others.total
+            else (0 * self.caught, 0 * self.caught)
+        )
 
     @cached_property
     def caught(self) -> Floats:
         """For each event, the weight of events at or above it."""
-        return self.events.reaching(self.events.scores)
+        scores, places = self.events.scores, np.arange(len(self.events.scores))
+        first_of_tie = np.maximum.accumulate(places * (np.diff(scores, prepend=-np.inf) > 0))
+        return np.asarray(self.events.total - self.events.under[first_of_tie])
 
     def pairs(self) -> tuple[float, float, float]:
         """The pairs in the right order (concordant), in the wrong one (discordant), and tied."""
@@ -153,7 +158,7 @@ def loss_interval(outcome: Outcome, predicted: Floats, groups: Ints | None = Non
     factor = float(np.exp(min(half_width(influence, groups, evidence=len(predicted)) / (mean or 1), 50)))
     return mean / factor, mean * factor
 
-# %% ../../nbs/00_core/06_metrics.ipynb #a2f61338
+# %% ../../nbs/00_core/06_metrics.ipynb #f048bc0c
 def auc_influence(outcome: Outcome, scores: Floats, ranking: Ranking) -> Floats:
     """Each row's influence on the AUC."""
     order, influence = np.argsort(scores), np.empty(len(scores))
@@ -165,7 +170,12 @@ def ranking_influence(ranking: Ranking) -> Floats:
     """The influence on the AUC of a unit of weight at each sorted event, and then at each non-event."""
     events, others, auc = ranking.events, ranking.others, ranking.auc()
     as_event = 1 - (ranking.alarms[0] + ranking.alarms[1]) / (2 * others.total) - auc
-    return np.concatenate([as_event / events.total, (events.share_above(others.scores) - auc) / others.total])
+    return np.concatenate(
+        [
+            as_event / events.total,
+            (np.add(*events.around(others.scores)) / (2 * events.total) - auc) / others.total,
+        ]
+    )
 
 
 def auc_interval(

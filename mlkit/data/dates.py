@@ -90,7 +90,7 @@ def day_order(texts: Iterable[str], name: str, *, hint: bool | None = None) -> b
         )
     return hint
 
-# %% ../../nbs/01_data/02_dates.ipynb #53cb97c1
+# %% ../../nbs/01_data/02_dates.ipynb #265d4cdc
 DAY = 86_400
 
 
@@ -106,7 +106,7 @@ def seconds_from_digits(numbers: Floats) -> Floats:
 
 def dates_from_numbers(numbers: Floats, *, near: float, years: float = 30) -> Dates | None:
     """Epoch numbers, spreadsheet days or YYYYMMDD as dates, if one reading puts them `near` that second."""
-    known = ~np.isnan(numbers)
+    known, numbers = ~np.isnan(numbers), numbers.clip(-1e30, 1e30)
     readings = [
         seconds_from_digits(numbers),
         (numbers - 25_569) * DAY,

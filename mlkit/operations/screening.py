@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Screened', 'audited', 'screen', 'raw_entry', 'catalogue']
 
-# %% ../../nbs/06_operations/02_screening.ipynb #098f204b
+# %% ../../nbs/06_operations/02_screening.ipynb #492e778a
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ..core.columns import Columns, Floats
 from ..core.errors import OptionError, counted, quote
@@ -32,7 +33,7 @@ from ..features.selection import Selection, select_columns
 from ..framing.availability import Availability
 from .study import Study
 
-# %% ../../nbs/06_operations/02_screening.ipynb #77d65ed7
+# %% ../../nbs/06_operations/02_screening.ipynb #817cfc99
 @dataclass(frozen=True, repr=False)
 class Screened:
     """The columns that survive, for every row of a study."""
@@ -118,6 +119,7 @@ def screen(
             findings.append(Finding("not_selected", "info", name, f"{quote(name)} {fate}: {why}."))
     needed, hide = set(columns) - (out - set(read)), tuple(sorted(out & set(read)))
     steps = Chain([*study.steps.steps, *[Hide(hide)] * bool(hide)])
+    pa.default_memory_pool().release_unused()  # or Arrow keeps it all through the fit
     return Screened(
         schema.only(needed), columns.only(needed), steps, audit, selection, findings, schema, filled
     )
