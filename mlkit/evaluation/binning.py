@@ -51,7 +51,7 @@ def range_names(edges: tuple[float, ...]) -> list[str]:
         )
     return names + [f"above {word}" for word in words[-1:]]
 
-# %% ../../nbs/05_evaluation/13_binning.ipynb #4604def1
+# %% ../../nbs/05_evaluation/13_binning.ipynb #212c0e00
 POOLS = 8
 
 
@@ -114,7 +114,7 @@ class Binning:
             )
         return replace(empty, counts=tuple(np.bincount(empty.place(column), minlength=empty.size).tolist()))
 
-
+# %% ../../nbs/05_evaluation/13_binning.ipynb #0cee7dd9
 def amounts_of(column: Any) -> Floats:
     """A column as numbers with NaN for its gaps: itself, a date's seconds, a text's
     length, or only whether it is filled.

@@ -143,7 +143,7 @@ class Comparison(Result):
         ax.legend(frameon=False, loc="upper right")
         return ax
 
-# %% ../../nbs/05_evaluation/12_comparison.ipynb #430e0991
+# %% ../../nbs/05_evaluation/12_comparison.ipynb #f3575da4
 def rows_of(table: pd.DataFrame, other: Any) -> Flags:
     """The rows of a table that another table has too, going by the columns that they share."""
     other = as_table(other)
@@ -152,7 +152,7 @@ def rows_of(table: pd.DataFrame, other: Any) -> Flags:
     mine, theirs = (table_hashes(rows[shared]) for rows in (table, other))
     return np.isin(mine, theirs)
 
-
+# %% ../../nbs/05_evaluation/12_comparison.ipynb #63a5539b
 def gated_scores(answers: Answers, classes: int) -> Floats:
     """A model's predictions, with a gate's verdict in the place of each that a gate overrules."""
     decided = np.nan_to_num(answers.decided)

@@ -151,7 +151,7 @@ class Drift(Result):
         ax.legend(frameon=False, loc="upper right")
         return ax
 
-# %% ../../nbs/05_evaluation/14_drift.ipynb #dd3c6cc6
+# %% ../../nbs/05_evaluation/14_drift.ipynb #3aba2ed9
 def read_column(field: Field, table: pd.DataFrame, opaque: bool) -> Any:
     """One conformed column. Of an `opaque` one, such as an identifier, only the gaps are read."""
     named = [field.label] if field.label in table.columns else present([field.label], table.columns)
@@ -199,7 +199,7 @@ def drift(
         binnings, counts = zip(*pool.map(count, (field for field, _ in described)), strict=True)
     return Drift(binnings, counts)
 
-
+# %% ../../nbs/05_evaluation/14_drift.ipynb #05065392
 def carries_on(then: Floats, now: Floats) -> bool:
     """Whether a number rises down the rows of the first table, and goes on from there in the second."""
     return (

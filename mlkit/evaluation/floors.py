@@ -30,7 +30,7 @@ from .measures import is_error
 from .scorers import Scorer, judged, of_event, scorer, warn_of, with_event
 from .slices import slicing
 
-# %% ../../nbs/05_evaluation/11_floors.ipynb #e12c4886
+# %% ../../nbs/05_evaluation/11_floors.ipynb #a03c6d34
 DECIDED = ("accuracy", "precision", "recall", "f1", "npv", "specificity")
 
 
@@ -75,7 +75,7 @@ def with_decisions(learner: Evaluation, final: Evaluation) -> Evaluation:
     }
     return replace(final, metrics=metrics, slices=slices)
 
-
+# %% ../../nbs/05_evaluation/11_floors.ipynb #35cdaa7e
 def parts_of(evaluation: Evaluation) -> Iterator[tuple[str, Evaluation]]:
     """The whole, and then each slice, by name."""
     yield "all rows", evaluation

@@ -58,7 +58,7 @@ def draw_gains(result: "Figures", ax: "Axes | None") -> "Axes":
     ax = canvas(ax, title=title, x="Share of rows, highest score first", y="Share of events caught")
     return curve(result, ax, worked, caught, (0, 1))
 
-# %% ../../nbs/05_evaluation/04_plots.ipynb #18abf2a2
+# %% ../../nbs/05_evaluation/04_plots.ipynb #1a28f563
 def draw_calibration(result: "Figures", ax: "Axes | None") -> "Axes":
     finer = [0.02, 0.05] if result.rows >= 2_000 else []
     bands = gains_table(result.outline, np.r_[finer, np.arange(1, 11) / 10])
@@ -87,7 +87,7 @@ def draw_distributions(result: "Figures", ax: "Axes | None") -> "Axes":
     ax.legend(frameon=False)
     return ax
 
-
+# %% ../../nbs/05_evaluation/04_plots.ipynb #dfa4ba0a
 def draw_cost(result: "Figures", ax: "Axes | None") -> "Axes":
     (cuts, events, others, _), threshold = (
         result.outline.T,
@@ -138,7 +138,7 @@ def draw_confusion(result: "Figures", ax: "Axes | None") -> "Axes":
         ax.text(column, row, f"{count:,.0f}", ha="center", va="center", color=colour, fontsize=9)
     return ax
 
-# %% ../../nbs/05_evaluation/04_plots.ipynb #d7915c6e
+# %% ../../nbs/05_evaluation/04_plots.ipynb #a02ccdcd
 def draw_bands(result: "Figures", ax: "Axes | None") -> "Axes":
     title = f"RMSE {figure(result.score)}: points off the line show bias"
     ax = canvas(ax, title=title, x="Predicted (mean of band)", y="Actual (mean of band)")
@@ -172,7 +172,7 @@ def draw_recalls(result: "Figures", ax: "Axes | None") -> "Axes":
     ax.set_xlim(0, 1.1)
     return ax
 
-
+# %% ../../nbs/05_evaluation/04_plots.ipynb #86aa804b
 PLOTS: dict[str, dict[str, Callable[["Figures", "Axes | None"], "Axes"]]] = {
     "binary": {
         "roc": draw_roc,

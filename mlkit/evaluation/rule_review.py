@@ -21,7 +21,7 @@ from .measures import confusion, decision_metrics
 from ..features.rules import RuleSet, as_rules
 from ..framing.target import learn_target
 
-# %% ../../nbs/05_evaluation/07_rule_review.ipynb #501c18bd
+# %% ../../nbs/05_evaluation/07_rule_review.ipynb #67a9b0eb
 @stored
 @dataclass(frozen=True, repr=False)
 class RuleReview(Result):
@@ -46,7 +46,7 @@ class RuleReview(Result):
             return [self.to_frame().round(3)]
         return [self.to_frame().drop(columns="mean target").round(3), self.comparison().round(3)]
 
-
+# %% ../../nbs/05_evaluation/07_rule_review.ipynb #d1953cd7
 def review(rules: RuleSet, fired: Flags, outcome: Outcome, decided: Floats | None = None) -> RuleReview:
     """Review rules on labelled rows, beside a model's decisions if they are given."""
 
@@ -72,7 +72,7 @@ def review(rules: RuleSet, fired: Flags, outcome: Outcome, decided: Floats | Non
         ways.append((name, mean(flags), metrics["precision"], metrics["recall"], metrics["f1"]))
     return RuleReview(tuple(lines), tuple(ways))
 
-
+# %% ../../nbs/05_evaluation/07_rule_review.ipynb #0ec64715
 def review_rules(data: Any, target: Any, rules: Any, *, positive: Any = None) -> RuleReview:
     """How some rules do on a labelled table, with no model."""
     table = infer_types(as_table(data))

@@ -129,7 +129,7 @@ class Scored:
             about["baseline"] = {name: value for name, value in rival.items() if name not in unfair}
         return replace(whole, slices={name: self.slices(*how) for name, how in by.items()}, **about)
 
-# %% ../../nbs/05_evaluation/02_scored.ipynb #338e507f
+# %% ../../nbs/05_evaluation/02_scored.ipynb #b57f333d
 def aligned(values: Any, y: Any, name: str) -> Any:
     """Values in the order of `y`, one for each of its rows."""
     if isinstance(values, str) or not hasattr(values, "__len__"):
@@ -146,7 +146,7 @@ def aligned(values: Any, y: Any, name: str) -> Any:
         return values.loc[y.index]
     return values
 
-
+# %% ../../nbs/05_evaluation/02_scored.ipynb #56513352
 def as_scores(given: Any) -> Floats:
     """Scores as a vector or a matrix of finite numbers."""
     try:
@@ -174,7 +174,7 @@ def in_sorted_order(scores: Floats, order: Any, target: Target) -> Floats:
         else scores
     )
 
-
+# %% ../../nbs/05_evaluation/02_scored.ipynb #a3008ef7
 def target_of(
     labels: pd.Series, scores: Floats, task: str, positive: Any, classes: Any
 ) -> tuple[Target, Floats]:

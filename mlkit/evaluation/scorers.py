@@ -136,7 +136,7 @@ class Wrapped:
     def has_seen(self, table: pd.DataFrame) -> Flags | None:
         return None
 
-# %% ../../nbs/05_evaluation/08_scorers.ipynb #7ab451cb
+# %% ../../nbs/05_evaluation/08_scorers.ipynb #79b0209c
 def scorer(
     model: Any,  # an mlkit model, which is returned as it is, or a fitted scikit-learn estimator
     target: Any = None,  # the name of the column of true labels
@@ -183,7 +183,7 @@ def scorer(
         unsure,
     )
 
-
+# %% ../../nbs/05_evaluation/08_scorers.ipynb #68a54247
 def with_event(model: Scorer, table: pd.DataFrame) -> Scorer:
     """A scorer that knows its event. As in `train`, labels such as 'bad' and 'good' leave it to the rarer."""
     if not (isinstance(model, Wrapped) and model.unsure):

@@ -61,7 +61,7 @@ def scored(study: Study, rows: Ints, predicted: Floats, threshold: float | None,
         policy.costs,
     )
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #a1ee959a
+# %% ../../nbs/06_operations/03_assessment.ipynb #b53734f1
 def assess(
     study: Study,
     split: Split,
@@ -98,7 +98,7 @@ def assess(
         slices={"time": {"in time": in_time.brief(), "out of time": evaluation.brief()}, **evaluation.slices},
     )
 
-
+# %% ../../nbs/06_operations/03_assessment.ipynb #77ee21fd
 def assess_baseline(study: Study, split: Split, fitted: Fitted, sample: Columns) -> BaselineReport:
     """The baseline's assumptions, on the validation rows in the order in which they happened."""
     rows = split.fit[fitted.rows]
@@ -124,7 +124,7 @@ def assess_rules(
     )
     return review(study.rules, study.fired[split.holdout], study.outcome.take(split.holdout), decided)
 
-# %% ../../nbs/06_operations/03_assessment.ipynb #d9b04e58
+# %% ../../nbs/06_operations/03_assessment.ipynb #10b93294
 def shift_findings(study: Study, split: Split, evaluation: Evaluation) -> list[Finding]:
     """What the test rows say that the headline does not."""
     findings, metrics = [], evaluation.metrics
@@ -170,7 +170,7 @@ def shift_findings(study: Study, split: Split, evaluation: Evaluation) -> list[F
         )
     return findings
 
-
+# %% ../../nbs/06_operations/03_assessment.ipynb #10ca105a
 def split_findings(study: Study, split: Split) -> list[Finding]:
     """What the split means for the saved model."""
     if not len(split.holdout):

@@ -74,7 +74,7 @@ def answer(model: Trained, X: Any, allow_empty: Allowed, *, scored: bool = True)
         decided, names, free = np.where(out, np.nan, decided), np.where(out, first, names), free & ~out
     return Verdicts(predicted, decided, free, surprises_in(request, free), request, names)
 
-# %% ../../nbs/06_operations/06_decisions.ipynb #9b889756
+# %% ../../nbs/06_operations/06_decisions.ipynb #132a98b6
 def labelled(target: Target, decided: Floats) -> NDArray[Any]:
     """Encoded decisions as the user's labels, with None where there is no decision."""
     if not target.classes:
@@ -82,7 +82,7 @@ def labelled(target: Target, decided: Floats) -> NDArray[Any]:
     labels = target.labels(np.nan_to_num(decided))
     return np.where(np.isnan(decided), np.array(None), labels) if np.isnan(decided).any() else labels
 
-
+# %% ../../nbs/06_operations/06_decisions.ipynb #1cc4bb36
 def reason_columns(model: Trained, said: Verdicts, count: int) -> dict[str, list[str | None]]:
     """The columns that pushed each row most towards its decision; none where a rule decided."""
     raw = {
@@ -118,7 +118,7 @@ def decision_columns(model: Trained, said: Verdicts, reasons: int = 0) -> dict[s
         }
     return columns | {"rule": said.rule} | (reason_columns(model, said, reasons) if reasons else {})
 
-
+# %% ../../nbs/06_operations/06_decisions.ipynb #90e1de79
 def decision_frame(model: Trained, X: Any, said: Verdicts, reasons: int, carry: Any) -> pd.DataFrame:
     """The same as a table on the input's index, whose types do not depend on which rows it holds."""
     columns = decision_columns(model, said, reasons)
@@ -131,7 +131,7 @@ def decision_frame(model: Trained, X: Any, said: Verdicts, reasons: int, carry: 
     copied = {f"{name}_input" if name in columns else name: X[name].array for name in names}
     return pd.DataFrame(copied | columns, index=said.request.index)
 
-# %% ../../nbs/06_operations/06_decisions.ipynb #747c4c55
+# %% ../../nbs/06_operations/06_decisions.ipynb #faf435aa
 FAR_FUTURE = "2200-01-01"  # an `as_of` for rows that are already known to be old enough
 
 
@@ -162,7 +162,7 @@ def recorded_outcome(model: Trained, table: pd.DataFrame) -> Outcome:
         y, len(model.target.classes), weights[0] if weights else np.ones(len(y)), np.zeros(len(y), int)
     )
 
-
+# %% ../../nbs/06_operations/06_decisions.ipynb #2c7c91c4
 def mature_outcome(model: Trained, table: pd.DataFrame, as_of: Any) -> Outcome:
     """Each row's outcome as training defined it: NaN if it has no label, or is too young for one."""
     outcome = recorded_outcome(model, table)

@@ -66,7 +66,7 @@ def with_holdout(table: pd.DataFrame, holdout: Any, cleaning: Cleaning) -> tuple
     both = pd.concat([table, infer_types(other, strict=True, skip=labels)], ignore_index=True)
     return infer_types(notes.attach(both), strict=True), np.arange(len(both)) >= len(table)
 
-# %% ../../nbs/06_operations/00_inputs.ipynb #6cfb25a6
+# %% ../../nbs/06_operations/00_inputs.ipynb #8a9a6a9b
 @dataclass(frozen=True, repr=False)
 class Inputs:
     """One typed table, and the table's own names for the columns that have a job."""
@@ -89,7 +89,7 @@ def is_table(holdout: Any) -> bool:
     named = isinstance(holdout, str) and os.path.exists(holdout) and holdout != "auto"
     return named or isinstance(holdout, pd.DataFrame | os.PathLike) or hasattr(holdout, "__arrow_c_stream__")
 
-
+# %% ../../nbs/06_operations/00_inputs.ipynb #10711e0d
 def gather_inputs(
     data: Any,
     target: Any,

@@ -26,7 +26,7 @@ from .model import Model, load
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# %% ../../nbs/06_operations/10_leaderboard.ipynb #d325dd0b
+# %% ../../nbs/06_operations/10_leaderboard.ipynb #43f11940
 @dataclass(frozen=True, repr=False, eq=False)
 class Leaderboard(Result):
     """Several models on the same unseen rows, the best first."""
@@ -54,7 +54,7 @@ class Leaderboard(Result):
         ax.set_ylim(len(table) - 0.5, -0.5)
         return ax
 
-
+# %% ../../nbs/06_operations/10_leaderboard.ipynb #47960ad7
 def newest_rows(models: Sequence[Any], table: pd.DataFrame, last: str | None) -> tuple[pd.DataFrame, str]:
     """The rows after the training of every dated model, and their period in words."""
     later, clock = np.ones(len(table), bool), None

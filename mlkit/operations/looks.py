@@ -85,7 +85,7 @@ def clusters(data: Any, target: Any, *, min_correlation: float = 0.6, **options:
     """The columns in clusters by Spearman's correlation, each with a representative."""
     return cluster_columns(*training_columns(data, target, options), min_correlation=min_correlation)
 
-# %% ../../nbs/06_operations/08_looks.ipynb #532ad273
+# %% ../../nbs/06_operations/08_looks.ipynb #05657472
 def with_and_without(data: Any, target: Any, columns: Any, **options: Any) -> pd.DataFrame:
     """The headline score with some columns and without them, on the same holdout."""
     names, keep, ignore = (
@@ -109,7 +109,7 @@ def with_and_without(data: Any, target: Any, columns: Any, **options: Any) -> pd
         .drop(columns=["mean target", "mean prediction"])
     )
 
-
+# %% ../../nbs/06_operations/08_looks.ipynb #e06eaf68
 def out_of_fold(data: Any, target: Any, *, seed: int = 0, **options: Any) -> pd.DataFrame | pd.Series:
     """Each row's score from a model trained on the other folds; missing for rows that training leaves out.
 

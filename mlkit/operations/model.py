@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Scoring', 'Model', 'load']
 
-# %% ../../nbs/06_operations/07_model.ipynb #2cf09e03
+# %% ../../nbs/06_operations/07_model.ipynb #3186e392
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,7 +27,7 @@ from . import decisions
 from .archive import read_archive, write_archive
 from .batch import tally_chunks
 from .document import write_document
-from .monitoring import Monitoring
+from .monitoring import Monitoring, monitoring_of
 from .partitions import is_dask, mapped, tally_partitions
 from .trained import Trained
 from .updating import update
@@ -82,7 +82,7 @@ class Scoring(Trained):
         """What had to be converted in these rows, and what training never saw, with counts."""
         return Findings(self.schema.conform(X, allow_empty=True).findings)
 
-# %% ../../nbs/06_operations/07_model.ipynb #3a54dcdb
+# %% ../../nbs/06_operations/07_model.ipynb #35742bad
 @stored
 @dataclass(frozen=True, repr=False, eq=False)
 class Model(Scoring):
@@ -124,7 +124,7 @@ class Model(Scoring):
     ) -> Monitoring:
         """What has changed since training, by `period` of the model's clock or of the column `time`."""
         tally = (tally_partitions if is_dask(data) else tally_chunks)(self, data, period=period, time=time)
-        return Monitoring.of(self, tally, as_of)
+        return monitoring_of(self, tally, as_of)
 
     def update(self, data: Any, *, holdout: Any = "auto", as_of: Any = None, fresh: bool = False) -> "Model":
         """A new model that has also learned from some recent rows, and is evaluated on the last of them."""

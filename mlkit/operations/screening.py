@@ -33,7 +33,7 @@ from ..features.selection import Selection, select_columns
 from ..framing.availability import Availability
 from .study import Study
 
-# %% ../../nbs/06_operations/02_screening.ipynb #817cfc99
+# %% ../../nbs/06_operations/02_screening.ipynb #bee06d90
 @dataclass(frozen=True, repr=False)
 class Screened:
     """The columns that survive, for every row of a study."""
@@ -89,7 +89,7 @@ def audited(
         [*(f for f in audit.findings if f.column not in read or f.severity == "warning"), *late],
     )
 
-
+# %% ../../nbs/06_operations/02_screening.ipynb #3cabcd35
 def screen(
     study: Study, split: Split, select: bool | Mapping[str, float] = False, *, seed: int = 0
 ) -> Screened:
@@ -124,7 +124,7 @@ def screen(
         schema.only(needed), columns.only(needed), steps, audit, selection, findings, schema, filled
     )
 
-# %% ../../nbs/06_operations/02_screening.ipynb #cf94ae20
+# %% ../../nbs/06_operations/02_screening.ipynb #234e60b6
 def raw_entry(field: Field, values: Floats | None) -> dict[str, str]:
     """The definition and the valid values of a raw column."""
     rules = {"missing": list(field.spelling.missing), "valid": field.valid, "caps": field.caps}
@@ -145,7 +145,7 @@ def raw_entry(field: Field, values: Floats | None) -> dict[str, str]:
         "values": f"{'' if field.valid else 'mostly '}{low:.10g} to {high:.10g}",
     }
 
-
+# %% ../../nbs/06_operations/02_screening.ipynb #62bd0893
 def catalogue(study: Study, screened: Screened, importance: Mapping[str, float]) -> Catalog:
     """The recipe's catalog, brought up to date with this training."""
     catalog, table = study.recipe.catalog or Catalog(), study.inputs.table

@@ -130,7 +130,7 @@ class Study:
             )
         return split
 
-# %% ../../nbs/06_operations/01_study.ipynb #970258c4
+# %% ../../nbs/06_operations/01_study.ipynb #366d586f
 NO_LABEL, NO_WEIGHT, TOO_YOUNG = "no label", "zero weight", "too young for a label"
 
 
@@ -164,7 +164,7 @@ def removal_findings(waterfall: Waterfall, target: Any, window: float | None) ->
         ] * (rows > 0)
     return findings
 
-
+# %% ../../nbs/06_operations/01_study.ipynb #43b821f7
 def frame_target(
     inputs: Inputs, eligible: Flags, task: str, positive: Any
 ) -> tuple[Target, Floats, list[Finding]]:

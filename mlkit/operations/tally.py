@@ -65,7 +65,7 @@ def labelled_rows(
     keys = np.random.default_rng(seed).random(len(rows))
     return Labelled(table[[*labels, *others]].iloc[rows], said.predicted[rows], periods[rows], keys)
 
-# %% ../../nbs/06_operations/12_tally.ipynb #87180b64
+# %% ../../nbs/06_operations/12_tally.ipynb #004418e2
 LOGGED_AT, LOGGED_SCORE, LOGGED_MODEL = "mlkit_at", "mlkit_score", "mlkit_model"
 WHOLE = "all rows"
 
@@ -95,7 +95,7 @@ class Tally:
         sums = (self.parts + other.parts, self.movement + other.movement, self.skewed + other.skewed)
         return Tally(self.rows + other.rows, counts, *sums, both)
 
-
+# %% ../../nbs/06_operations/12_tally.ipynb #aa86bdfa
 def periods_in(model: Trained, table: pd.DataFrame, period: str | None, time: Any) -> tuple[Ints, list[str]]:
     """Each row's period and their names: by `time`, or the model's own clock, or a log's."""
     names = time or (
@@ -124,7 +124,7 @@ def skewed_in(model: Trained, table: pd.DataFrame, said: Verdicts) -> int:
         (~np.isclose(logged, now, rtol=1e-5, equal_nan=True) & (table[LOGGED_MODEL] == model.version)).sum()
     )
 
-
+# %% ../../nbs/06_operations/12_tally.ipynb #acb3503a
 def routes_in(routes: Binning, said: Verdicts) -> Ints:
     """Who decided each row: 0 for the model, and otherwise the place of its gate or exclusion."""
     codes = np.zeros(len(said.free), int)

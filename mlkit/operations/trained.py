@@ -49,7 +49,7 @@ from ..scoring.policy import Policy
 from ..scoring.recipe import Recipe
 from ..scoring.tuning import Tuning
 
-# %% ../../nbs/06_operations/05_trained.ipynb #c2a6ac8d
+# %% ../../nbs/06_operations/05_trained.ipynb #5b0263cb
 def versions() -> dict[str, str]:
     """Of Python, and of the libraries that a result depends on."""
     libraries = {
@@ -72,7 +72,7 @@ class Generation:
     day: str = field(default_factory=lambda: date.today().isoformat())
     versions: Mapping[str, str] = field(default_factory=versions)
 
-
+# %% ../../nbs/06_operations/05_trained.ipynb #5c56c6ea
 def spelled(value: Any, name: str) -> str:
     """An argument as a call would spell it. Data is only named, and a file loses its folder."""
     if isinstance(value, os.PathLike) or (

@@ -84,7 +84,7 @@ def train(
     model = finish(study, split, screened, fitted, policy, deadline=deadline, call=call)
     return refitted(spread, Stages(study, split, screened, fitted), model) if spread else model
 
-# %% ../../nbs/06_operations/04_training.ipynb #a7ecd4b1
+# %% ../../nbs/06_operations/04_training.ipynb #29ae6359
 def fit(
     study: Study, split: Split, screened: Screened, *, seed: int = 0, deadline: float = math.inf
 ) -> Fitted:
@@ -99,7 +99,7 @@ def fit(
     }
     return fit_learner(known, split.outcome, split.folds, study.recipe, steps=screened.steps, **how)
 
-
+# %% ../../nbs/06_operations/04_training.ipynb #d70ec073
 def finish(
     study: Study,
     split: Split,
