@@ -20,7 +20,7 @@ website:
       - text: Learn
         href: before_the_code.ipynb
       - text: Do
-        href: tutorials/01_ten_minutes.ipynb
+        href: tutorials/00_ten_minutes.ipynb
       - text: Look up
         href: reference/00_reference.ipynb
   page-footer: Every example on this site is run by the tests. Apache-2.0.

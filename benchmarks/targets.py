@@ -170,13 +170,13 @@ def serving(folder, peers):
     yield f"32 clients for 30 s: {rate:,.0f} a second, p50 {p50:.0f} ms, p99 {p99:.0f} ms, {wrong} wrong"
 
 
-def cluster(folder, peers):
+def cluster(folder, peers, without=("at", "c3", "c4", "c5")):
     import dask.dataframe as dd
     from distributed import Client
 
     (parts := folder / "parts").mkdir()
     for seed in range(20):
-        generate("codes", 250_000, seed).drop(columns="at").to_parquet(parts / f"{seed:02}.parquet")
+        generate("codes", 250_000, seed).drop(columns=list(without)).to_parquet(parts / f"{seed:02}.parquet")
     test, models = generate("codes", 500_000, seed=20), {}
     with Client(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", memory_limit=0
@@ -188,10 +188,25 @@ def cluster(folder, peers):
         yield f"5 million rows, {name}: AUC {auc:.4f}, {cost.seconds:.0f} s, client +{cost.megabytes:,.0f} MB"
 
 
+def cluster_codes(folder, peers):
+    """The same with categories of thousands of levels, most of which the sample cannot learn."""
+    return cluster(folder, peers, without=["at"])
+
+
 if __name__ == "__main__":
     targets = {
         work.__name__: work
-        for work in (starting, scoring, training, evaluating, drifting, batch, serving, cluster)
+        for work in (
+            starting,
+            scoring,
+            training,
+            evaluating,
+            drifting,
+            batch,
+            serving,
+            cluster,
+            cluster_codes,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=", ".join(targets))
@@ -202,4 +217,4 @@ if __name__ == "__main__":
     for name in options.names or targets:
         with tempfile.TemporaryDirectory() as scratch:
             for line in targets[name](Path(scratch), dict(peer.split("=") for peer in options.peer)):
-                print(f"{name:12}{line}", flush=True)
+                print(f"{name:15}{line}", flush=True)
