@@ -7,6 +7,7 @@ from scipy.stats import lognorm
 
 import mlkit
 from mlkit.data.simulator import AS_OF, DELAY_SPREAD, MEDIAN_DELAY_DAYS
+from mlkit.framing.target import learn_target
 from mlkit.operations.cli import main
 from mlkit.operations.study import prepare
 
@@ -105,6 +106,15 @@ def test_sensitive_columns_are_sliced_and_never_learned(framed):
     assert framed.brief == BRIEF and "<b>" not in framed.brief._repr_html_()
     with pytest.raises(mlkit.MlkitError, match="'age'.*sensitive"):
         mlkit.train(TABLE, "fraud", brief=BRIEF, recipe={"derived": {"old": "age > 60"}})
+
+
+@pytest.mark.parametrize(
+    "written, classes",
+    [(["Aa", "AA", "B"], 3), (["AA", "Aa", "aa"], 3), (["Y", "y", "N"], 2), (["bad", "BAD", "ok"], 2)],
+)
+def test_case_separates_grades_but_not_words(written, classes):
+    target, _ = learn_target(pd.Series(written * 50, name="grade"))
+    assert len(target.classes) == classes
 
 
 def test_labels_of_ineligible_rows_make_no_class(quick):

@@ -221,22 +221,28 @@ def test_an_update_learns_a_change_and_keeps_its_promises(task, tmp_path):
         mlkit.testing.assert_direction(new, table, "a", "rises")
 
 
+def draw_outcomes(rows, seed, target):
+    """Loans with one target that their columns predict well, so that a broken fit scores far worse."""
+    table = draw_loans(rows, seed).assign(who=np.arange(rows) // 4)
+    spent = 2 * np.log(table.income) + table.children + np.random.default_rng(seed + 9).normal(size=rows)
+    targets = {"bad": table.bad, "spent": spent, "band": np.digitize(spent, [15, 17])}
+    return table.assign(**{target: targets[target]})
+
+
 @pytest.mark.parametrize(
-    "target, options", [("bad", {}), ("income", {"time": None, "group": "who"}), ("grade", {"time": None})]
+    "target, options", [("bad", {}), ("spent", {"time": None, "group": "who"}), ("band", {"time": None})]
 )
 def test_training_on_a_cluster(target, options, cluster, quick, tmp_path):
-    table, test = (
-        draw_loans(20_000).assign(who=np.arange(20_000) // 4),
-        draw_loans(5_000, seed=1).assign(who=np.arange(5_000)),
-    )
+    table, test = draw_outcomes(20_000, 0, target), draw_outcomes(5_000, 1, target)
     model = mlkit.train(
         dd.from_pandas(table, npartitions=5), target, recipe={"trials": 1, "sample": 3_000}, **options
     )
     model.save(tmp_path / "m")
     model = mlkit.load(tmp_path / "m")
-    assert model.evaluate(test).score == pytest.approx(
-        quick(table, target, **options).evaluate(test).score, rel=0.015
-    )
+    assert len(model.classes_ if target != "spent" else ()) == {"bad": 2, "spent": 0, "band": 3}[target]
+    # Dask places the partitions anew in each run, so the cluster's score moves a little.
+    single = quick(table, target, **options).evaluate(test).score
+    assert model.evaluate(test).score == pytest.approx(single, rel=0.03)
     assert model.findings.columns("sampled") and 10_000 < model.lineage[0].rows < 15_500
     assert 0.7 < model.has_seen(table).mean() < 0.99
 

@@ -81,7 +81,7 @@ class Target:
             )
         return np.array(codes, dtype=float)[positions]
 
-# %% ../../nbs/02_framing/00_target.ipynb #5d3e69e1
+# %% ../../nbs/02_framing/00_target.ipynb #e79a7916
 REAL_WORDS = {"none", "nil", "unknown", "missing", "not applicable"}
 OPPOSITES = ({"0", "1"}, {"y", "n"}, {"good", "bad"})
 
@@ -92,7 +92,8 @@ def count_classes(column: pd.Series, spelling: Spelling, *, task: str) -> Counte
     rows = np.bincount(positions[positions >= 0], minlength=len(values) - 1)
     counts, _ = count_levels(values[:-1], rows, codes=False)
     sure = [label for label in counts if not spelling.means_missing(label)]
-    if len(sure) > 2 and max(map(len, sure)) <= 3:  # grades, such as Aa and AA
+    doubled = any(len(label) > 1 and len(set(label.casefold())) == 1 for label in sure)
+    if (len(sure) > 2 or doubled) and max(map(len, sure)) <= 3:  # grades, such as Aa and AA
         counts, _ = count_levels(values[:-1], rows)
     two_sided = task == "binary" or {fold(label) for label in sure} in OPPOSITES
     real = set() if two_sided and len(sure) > 1 else set(REAL_WORDS)
