@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mlkit
+from mlkit.data.levels import fold, fold_all, tidy, tidy_all
 from mlkit.data.numbers import parse_number
 from mlkit.data.reading import reading_findings
 
@@ -253,3 +254,13 @@ def test_text_stays_text(tmp_path, cell):
     cells = openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]
     assert [(c.value, c.data_type) for c in cells] == [(cell, "s")] * 2
     assert "<b>" not in (tmp_path / "t.html").read_text()
+
+
+AWKWARD = st.text("aB01. \t\n\0\x1c\x7f’ßÉ\u00a0\u200b\ud800", max_size=6)
+
+
+@given(st.lists(AWKWARD | st.sampled_from(["Yes", "NO", "true", "10.00", 7, 2.0, True]), max_size=30))
+def test_many_labels_are_mended_as_one_would_be(odd):
+    values = [f"Shop {number}" for number in range(200)] + odd
+    assert tidy_all(values) == [tidy(value) for value in values]
+    assert fold_all(tidy_all(values)) == [fold(tidy(value)) for value in values]
