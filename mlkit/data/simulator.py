@@ -71,7 +71,7 @@ def fraud_probability(table: pd.DataFrame, rng: np.random.Generator) -> pd.Serie
     )
     return expit(margin)
 
-# %% ../../nbs/01_data/00_simulator.ipynb #8942f7e3
+# %% ../../nbs/01_data/00_simulator.ipynb #cd30d081
 def smudge(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """The same applications, as several careless systems would record them."""
     shouted, dollars, blank, unknown = rng.random((4, len(table))) < [[0.03], [0.1], [0.02], [0.02]]
@@ -82,7 +82,7 @@ def smudge(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         months_at_address=table.months_at_address.mask(unknown, -999),
     )
 
-
+# %% ../../nbs/01_data/00_simulator.ipynb #ac06d6ab
 def draw_events(table: pd.DataFrame, fraud: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
     """Logins and payments in the month before each application, with a burst before most frauds."""
     usual = np.repeat(np.arange(len(table)), rng.poisson(3, len(table)))
