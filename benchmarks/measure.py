@@ -44,8 +44,8 @@ def watching(process, start=0):
         thread.join()
 
 
-def call(work, patience=0.6):
-    """The first run's extra memory, and the best time of up to five that begin within `patience` seconds."""
+def call(work, patience=0.6, runs=5):
+    """The first run's extra memory, and the best time of the `runs` that begin within `patience` seconds."""
     gc.collect()
     pa.default_memory_pool().release_unused()
     with contextlib.suppress(OSError, AttributeError):  # hand freed memory back, where the C library can
@@ -53,7 +53,7 @@ def call(work, patience=0.6):
     began, process = time.perf_counter(), psutil.Process()
     with watching(process, process.memory_info().rss) as cost:
         work()
-    for _ in range(4):
+    for _ in range(runs - 1):
         if (start := time.perf_counter()) < began + patience:
             work()
             cost.seconds = min(cost.seconds, time.perf_counter() - start)

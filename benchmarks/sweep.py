@@ -206,7 +206,7 @@ def tables(options):
             yield table.name, *(part.assign(y=(part.y == parts[0].y.max()).astype(int)) for part in parts)
     for shape in () if options.data else options.shapes:
         for rows in options.rows:
-            if shape != "wide" or rows <= 100_000:  # a million wide rows would need 16 GB
+            if shape != "wide" or rows <= options.most_wide:
                 yield shape, generate(shape, rows), generate(shape, rows, seed=1)
 
 
@@ -215,6 +215,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path)
     parser.add_argument("--shapes", nargs="+", default=list(SHAPES))
     parser.add_argument("--rows", nargs="+", type=int, default=[1_000, 100_000, 1_000_000])
+    parser.add_argument("--most-wide", type=int, default=100_000, help="rows; a million need over 16 GB")
     parser.add_argument("--only", nargs="+", default=[])
     parser.add_argument("--doors", nargs="*", default=["command", "server"], help="besides Python")
     parser.add_argument("--out", type=argparse.FileType("a"), help="also append JSON Lines to this file")

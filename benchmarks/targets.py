@@ -24,7 +24,7 @@ import plain
 import psutil
 import xgboost as xgb
 from generate import generate
-from sweep import bare_inputs
+from sweep import Case, bare_inputs
 
 import mlkit
 
@@ -84,6 +84,27 @@ def training(folder, peers):
     own = cost.seconds / sum(inside) - 1
     yield f"a million rows by 30 columns: {cost.seconds:.1f} s; mlkit's own work is {own:.2f} of XGBoost's"
     yield f"it adds {cost.megabytes:,.0f} MB, {cost.megabytes / size:.1f} times the table's {size:.0f} MB"
+
+
+def growth(cases):
+    """Each feature's cost on the second case over that on the first, each the best of three runs."""
+    for (name, small, _), (_, large, _) in zip(*cases, strict=True):
+        costs = [measure.call(work, patience=60, runs=3) for work in (small, large)]
+        slower, memory = costs[1].seconds / costs[0].seconds, costs[1].megabytes / max(costs[0].megabytes, 10)
+        yield f"{name:10}{slower:5.1f} times the time, {memory:4.1f} the memory (of at least 10 MB)"
+
+
+def rows_growing(folder, peers):
+    """From 100,000 rows to a million. One model scores both, so that only the rows change."""
+    cases = []
+    for rows in (100_000, 1_000_000):
+        (folder / str(rows)).mkdir()
+        cases.append(Case(generate("narrow", rows), generate("narrow", rows, seed=1), folder / str(rows)))
+    yield from growth([case.before_training() for case in cases])
+    cases[0].train()
+    cases[0].train_plainly()
+    cases[1].model, cases[1].pipeline = cases[0].model, cases[0].pipeline
+    yield from growth([case.after_training() for case in cases])
 
 
 def starting(folder, peers):
@@ -200,6 +221,7 @@ if __name__ == "__main__":
             starting,
             scoring,
             training,
+            rows_growing,
             evaluating,
             drifting,
             batch,

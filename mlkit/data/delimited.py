@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Bytes', 'ENCODINGS', 'LINE', 'MAX_CELL', 'TOO_LONG', 'find_encoding', 'decoding', 'to_utf8', 'find_separator',
            'cells_of', 'top_records', 'bottom_records', 'parse_body', 'judge_misfits', 'spans_lines',
-           'require_closed_quotes', 'read_delimited']
+           'require_closed_quotes', 'width_of', 'read_delimited']
 
 # %% ../../nbs/01_data/08_delimited.ipynb #0e96301c
 import csv
@@ -86,7 +86,7 @@ def find_separator(text: Bytes) -> str:
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     return str(dialect and dialect.delimiter or ",")
 
-# %% ../../nbs/01_data/08_delimited.ipynb #0ee20971
+# %% ../../nbs/01_data/08_delimited.ipynb #bbc536f9
 MAX_CELL = 1_000_000  # bytes
 TOO_LONG = f"A cell is longer than {MAX_CELL:,} bytes, or a quote is never closed."
 
@@ -99,10 +99,15 @@ def cells_of(record: str, separator: str) -> list[str]:
 def top_records(text: Bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     """The first 100 records, and the position at which each ends."""
     ends = [0]
-    lines = (ends.append(line.end()) or line[0].decode(errors="replace") for line in LINE.finditer(text))  # type: ignore[func-returns-value]
+
+    def lines() -> Iterator[str]:
+        for line in LINE.finditer(text):
+            ends.append(line.end())
+            yield line[0].decode(errors="replace")
+
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     try:
-        found = [(row, ends[-1]) for row in islice(csv.reader(lines, delimiter=separator), 100)]
+        found = [(row, ends[-1]) for row in islice(csv.reader(lines(), delimiter=separator), 100)]
     except csv.Error as error:
         raise DataError(TOO_LONG) from error
     return [row for row, _ in found], [end for _, end in found]
@@ -162,10 +167,9 @@ def judge_misfits(text: bytes, misfits: Sequence[str], width: int, separator: st
         if filled(row[width:]) or broken or cut:
             before = re.split(rb"(?<![^\r\n])%b(?![^\r\n])" % re.escape(record.encode()), text, maxsplit=1)[0]
             raise DataError(
-                f"Line {len(before.splitlines()) + 1:,} has {counted(len(row), 'cell')} where the table has "
-                f"{width:,}: "
-                f"{quote(record)}. Look for an unquoted {quote(separator)} or line break, or a line cut "
-                "short."
+                f"Line {len(before.splitlines()) + 1:,} has {counted(len(row), 'cell')} where the table "
+                f"has {width:,}: {quote(record)}. "
+                f"Look for an unquoted {quote(separator)} or line break, or a line cut short."
             )
     short = [record for record, row in zip(misfits, rows, strict=True) if len(row) < width]
     if not short:
@@ -196,7 +200,15 @@ def require_closed_quotes(text: bytes, separator: str) -> None:
             if reader.line_num > line or "end of data" in str(error):
                 raise DataError(f"Line {line:,} opens a quote that is never closed.") from error
 
-# %% ../../nbs/01_data/08_delimited.ipynb #76f3ef92
+# %% ../../nbs/01_data/08_delimited.ipynb #1e7ff2a1
+def width_of(names: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
+    """The number of cells in a line. Only empty ones may be added to the header's, or left off."""
+    widths = [len(row) for row in rows if filled(row)]
+    width = max(set(widths), key=widths.count, default=len(names))
+    spills = any(cell.strip() for row in rows for cell in row[len(names) : width])
+    return len(names) if width <= filled(names)[-1] or spills else width
+
+# %% ../../nbs/01_data/08_delimited.ipynb #36562d2c
 def read_delimited(
     text: Bytes, *, separator: str | None = None, header: int | None = None, last: bool = True
 ) -> Sheet:
@@ -208,11 +220,7 @@ def read_delimited(
         text = re.sub(rb'("[^"]*")|(?<=%b) +(?=")' % re.escape(separator.encode()), rb"\1", text)
     top, ends = top_records(text, separator)
     at = find_header(top, given=header)
-    names, widths = top[at], [len(row) for row in top[at + 1 :] if filled(row)]
-    width = max(set(widths), key=widths.count, default=len(names))
-    spills = any(cell.strip() for row in top[at + 1 :] for cell in row[len(names) : width])
-    if width <= filled(names)[-1] or spills:
-        width = len(names)  # only empty cells may be added or left off at the ends of lines
+    names, width = top[at], width_of(top[at], top[at + 1 :])
     bottom, starts = bottom_records(text, ends[at], separator)
     notes = count_notes(bottom, width) if last else 0  # only the last chunk of a file has anything under it
     body = pa.py_buffer(text)[ends[at] : starts[-notes] if notes else len(text)]

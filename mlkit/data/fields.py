@@ -70,7 +70,7 @@ def unseen_finding(field: Field, unseen: Iterable[str], rows: int, total: int) -
     )
     return Finding("unseen_level", "warning" if surprising else "info", field.name, message, rows)
 
-# %% ../../nbs/01_data/12_fields.ipynb #1d6c094b
+# %% ../../nbs/01_data/12_fields.ipynb #cd23ebeb
 def second_look(field: Field, values: Sequence[Any], texts: Sequence[str], spelling: Spelling) -> list[int]:
     """A code for each value, given its tidy text: a level's, MISSING or OTHER."""
     codes = []
@@ -89,10 +89,8 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
     codes = np.array(known, dtype=np.int32)
     if OTHER in known or spelling.missing:
         again = np.flatnonzero((codes == OTHER) | bool(spelling.missing))
-        raw, counts = (
-            [uniques[at] for at in again.tolist()],
-            np.bincount(positions % len(codes), None, len(codes)),
-        )
+        raw = [uniques[at] for at in again.tolist()]
+        counts = np.bincount(positions % len(codes), minlength=len(codes))
         texts, inexact = tidy_all(raw), codes[again] == OTHER
         codes[again] = second_look(field, raw, texts, spelling)
         mended = [at for at in again[inexact & (codes[again] >= 0)] if isinstance(uniques[at], str)]
@@ -103,9 +101,8 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
             )
             findings.append(Finding("respelled", "info", field.name, message, rows))
         if rows := int(counts[codes == OTHER].sum()):
-            findings.append(
-                unseen_finding(field, compress(texts, codes[again] == OTHER), rows, len(positions))
-            )
+            unseen = compress(texts, (codes[again] == OTHER).tolist())
+            findings.append(unseen_finding(field, unseen, rows, len(positions)))
     return Category(codes[positions], field.levels)
 
 # %% ../../nbs/01_data/12_fields.ipynb #74ba62b4
@@ -140,10 +137,9 @@ def require_same_scale(field: Field, numbers: Floats, percent: bool) -> None:
     shrunk = size < field.typical / 20
     if grown if percent else shrunk:
         raise DataError(
-            f"{quote(field.name)} was about {field.typical:g}{'' if percent else '%'} in training but is "
-            "about "
-            f"{size:g}{'%' if percent else ''} here. '42%' is read as 42, and a spreadsheet holds it as "
-            "0.42: use training's form."
+            f"{quote(field.name)} was about {field.typical:g}{'' if percent else '%'} in training "
+            f"but is about {size:g}{'%' if percent else ''} here. "
+            "'42%' is read as 42, and a spreadsheet holds it as 0.42: use training's form."
         )
 
 # %% ../../nbs/01_data/12_fields.ipynb #e2c45c3b

@@ -145,7 +145,7 @@ def with_strays(column: pd.Series, name: str, parsed: Parsed, *, strict: bool) -
     )
     return Typed(parsed.values, spelling, Finding("word_as_missing", "warning", name, message))
 
-# %% ../../nbs/01_data/06_inference.ipynb #3c7de3d4
+# %% ../../nbs/01_data/06_inference.ipynb #b8185f8a
 def infer_column(column: pd.Series, name: str, spelling: Spelling, *, strict: bool = False) -> Typed:
     """A column of text as numbers, dates or flags if that loses nothing, and otherwise as it is."""
     if column.dtype != TEXT and pd.api.types.infer_dtype(column) == "string":
@@ -173,7 +173,7 @@ def infer_column(column: pd.Series, name: str, spelling: Spelling, *, strict: bo
         values = values.astype(np.int64) if whole_numbers else values
     return Typed(values, parsed.spelling, conversion_finding(name, kind, parsed))
 
-
+# %% ../../nbs/01_data/06_inference.ipynb #f89c543e
 def conversion_finding(name: str, kind: str, parsed: Parsed) -> Finding | None:
     """A note on a conversion that took a decision."""
     if kind == "date" and parsed.spelling.dayfirst is not None:

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# %% ../../nbs/01_data/03_levels.ipynb #cd341b63
+# %% ../../nbs/01_data/03_levels.ipynb #fc88728b
 YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff\u00ad")
 CODE = re.compile(r"0*(\d+?)(?:\.0*)?")
@@ -26,9 +26,8 @@ CODE = re.compile(r"0*(\d+?)(?:\.0*)?")
 def tidy(value: Any) -> str:
     """A value as text, without the differences that never mean anything."""
     if not isinstance(value, str):
-        value = str(
-            int(value) if isinstance(value, float | np.floating) and float(value).is_integer() else value
-        )
+        whole = isinstance(value, float | np.floating) and float(value).is_integer()
+        value = str(int(value) if whole else value)
     if not value.isascii() or "\0" in value:
         value = unicodedata.normalize("NFC", value).translate(INVISIBLE)
     return " ".join(value.split())

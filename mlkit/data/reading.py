@@ -21,7 +21,7 @@ from .inference import infer_types
 from .levels import tidy
 from .tables import Notes, find_column, find_columns
 
-# %% ../../nbs/01_data/10_reading.ipynb #718c43e0
+# %% ../../nbs/01_data/10_reading.ipynb #5ca788f1
 Markers = Collection[str | float] | Mapping[Any, Collection[str | float]]
 
 
@@ -55,7 +55,7 @@ def declare(
     labels = map(str, find_columns(text, table, needed_as="named in text="))
     return replace(notes, default=default, spellings=spellings, text=(*notes.text, *labels)).attach(table)
 
-
+# %% ../../nbs/01_data/10_reading.ipynb #907751df
 def blank_markers(table: pd.DataFrame) -> pd.DataFrame:
     """The table with the values that were declared to mean missing made so."""
     notes, table = Notes.of(table), table.copy(deep=False)

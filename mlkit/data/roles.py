@@ -65,7 +65,7 @@ def date_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     middle = float(np.median(months)) if len(known) else 0.0
     return Field(label, "date", parsed.spelling, len(known) / len(column), middle)
 
-# %% ../../nbs/01_data/14_roles.ipynb #bc84b983
+# %% ../../nbs/01_data/14_roles.ipynb #bacb2da8
 MAX_LEVELS = 10_000
 
 
@@ -73,12 +73,12 @@ def category_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     """The field of a column of labels."""
     codes, values = distinct(column)
     counts, _ = count_levels(values[:-1], np.bincount(codes[codes >= 0], minlength=len(values) - 1))
-    counts_kept = {level: rows for level, rows in counts.items() if level.casefold() not in spelling.missing}
-    common = sorted(
-        (level for level, rows in counts_kept.items() if rows >= HANDFUL),
-        key=lambda level: (-counts[level], level),
-    )
-    levels, filled = tuple(common[:MAX_LEVELS]), sum(counts_kept.values())
+    for level in (
+        [level for level in counts if level.casefold() in spelling.missing] if spelling.missing else ()
+    ):
+        del counts[level]
+    common = sorted((-rows, level) for level, rows in counts.items() if rows >= HANDFUL)
+    levels, filled = tuple(level for _, level in common[:MAX_LEVELS]), counts.total()
     other = filled - sum(counts[level] for level in levels)
     return Field(label, "category", spelling, filled / len(column), levels=levels, other=other / len(column))
 
@@ -102,7 +102,7 @@ class Fault:
         serious = self.code in ("leak", "stopped")
         return Finding(self.code, "warning" if serious else "info", self.column, message)
 
-# %% ../../nbs/01_data/14_roles.ipynb #3c18f6c4
+# %% ../../nbs/01_data/14_roles.ipynb #64c4b958
 def is_prose(column: pd.Series) -> bool:
     """Whether a column's values have four words or more, on average."""
     return bool(np.mean([len(str(value).split()) for value in column.dropna().iloc[:200]] or 0) >= 4)
@@ -123,10 +123,8 @@ def describe(label: Any, column: pd.Series, notes: Notes) -> tuple[Field, Fault 
     elif column.dtype.kind == "M":
         field = date_field(label, column, spelling)
         constant = field.filled == 1 and column.min() == column.max()
-    elif (
-        is_prose(column) and column.iloc[:20_000].astype(str).nunique() > 18_000
-    ):  # too varied to be worth counting
-        return Field(label, "text", spelling, float(column.notna().mean())), None
+    elif is_prose(column) and column.iloc[:20_000].astype(str).nunique() > 18_000:
+        return Field(label, "text", spelling, float(column.notna().mean())), None  # not worth counting
     else:
         field = category_field(label, column, spelling)
         constant = field.filled == 1 and len(field.levels) == 1 and not field.other

@@ -70,7 +70,7 @@ def is_null(value: Any) -> bool:
         or (isinstance(value, float | np.generic | date | Decimal) and value != value)
     )
 
-# %% ../../nbs/01_data/04_values.ipynb #25426b70
+# %% ../../nbs/01_data/04_values.ipynb #7b92d878
 Values: TypeAlias = pd.Series | tuple[Any, ...]
 
 
@@ -90,7 +90,7 @@ def distinct(values: Values) -> tuple[Ints, Sequence[Any]]:
     codes, uniques = factorized(values)
     return codes, [*uniques.tolist(), None]  # a missing row has code -1, which is the last
 
-
+# %% ../../nbs/01_data/04_values.ipynb #66c910c1
 @dataclass(frozen=True)
 class Parsed:
     """A column as numbers or as dates."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['column_codes', 'shared_codes', 'typed', 'timeline', 'History', 'measure', 'with_history']
 
-# %% ../../nbs/03_features/08_history.ipynb #5c74574e
+# %% ../../nbs/03_features/08_history.ipynb #3cc809b2
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,13 +19,13 @@ from ..core.expressions import parse
 from ..core.options import Options, several
 from ..core.state import stored
 from ..data.formulas import Formulas
-from ..data.levels import fold, tidy
+from ..data.levels import fold_all, tidy_all
 from ..data.splits import period
 from ..data.tables import Notes, as_table, find_column
 from ..data.values import NOT_A_TIME, to_dates, to_numbers
-from .timeline import Timeline
+from .timeline import Timeline, different, running
 
-# %% ../../nbs/03_features/08_history.ipynb #b4dd7d73
+# %% ../../nbs/03_features/08_history.ipynb #22140e7c
 def column_codes(parts: Sequence[pd.Series]) -> tuple[Ints, int]:
     """A number for each value of some columns laid end to end, -1 for a gap; and a bound on them."""
     kinds = {part.dtype.kind for part in parts}
@@ -34,8 +34,9 @@ def column_codes(parts: Sequence[pd.Series]) -> tuple[Ints, int]:
         parts = [part.astype(object) for part in parts]
     codes, values = pd.factorize(pd.concat(parts))
     if not numeric:
-        standard = tidy if kinds == {"O"} else lambda value: fold(tidy(value))
-        merged, _ = pd.factorize(np.array([standard(value) or None for value in values], object))
+        texts = tidy_all(list(values.astype(object)))
+        texts = texts if kinds == {"O"} else fold_all(texts)
+        merged, _ = pd.factorize(np.array([text or None for text in texts], object))
         codes = np.r_[merged, -1][codes]
     return codes, len(values)
 
@@ -112,7 +113,7 @@ class History(Options):
         """The table with these features. With no log of `events`, its own earlier rows are the log."""
         return with_history(self, as_table(data), None if events is None else as_table(events))
 
-# %% ../../nbs/03_features/08_history.ipynb #07cbe188
+# %% ../../nbs/03_features/08_history.ipynb #f5394733
 def measure(history: History, log: pd.DataFrame, past: Timeline, asked: Timeline) -> Iterator[Floats | Ints]:
     """Each feature, in the order of `History.names` and of the rows `asked`."""
     delay, windows = history.spans()
@@ -121,7 +122,7 @@ def measure(history: History, log: pd.DataFrame, past: Timeline, asked: Timeline
     for name in dict.fromkeys([*history.sums, *history.means]):
         values = typed(log, name, to_numbers)[past.order]
         known = np.isfinite(values)
-        totals[name] = past.running(np.where(known, values, 0), keys)
+        totals[name] = running(past, np.where(known, values, 0), keys)
         gaps[name] = None if known.all() else np.r_[0, (~known).cumsum()]
     labels = {name: shared_codes([log], [name])[0][past.order] for name in history.distinct}
     to_end = {name: total[end + asked.keys] for name, total in totals.items()}
@@ -134,7 +135,7 @@ def measure(history: History, log: pd.DataFrame, past: Timeline, asked: Timeline
         for name in history.means:
             filled = count if (gap := gaps[name]) is None else count - (gap[end] - gap[start])
             yield sums[name] / np.where(filled, filled, np.nan)
-        yield from (past.distinct(labels[name], asked, start, delay, window) for name in history.distinct)
+        yield from (different(past, labels[name], asked, start, delay, window) for name in history.distinct)
     if history.since_last:
         own = np.r_[-1, past.keys][end] == asked.keys
         yield np.where(own, (asked.times - np.r_[0, past.times][end]) / 86_400e6, np.nan)

@@ -121,7 +121,7 @@ class Lexicon:
         verdicts = [weighted(presence(run, self.known)[0], self.rarity) @ self.effects for run in runs]
         return np.concatenate(verdicts).astype(np.float32)[positions]
 
-# %% ../../nbs/03_features/14_text.ipynb #c4f5916e
+# %% ../../nbs/03_features/14_text.ipynb #d657eabe
 FRAGMENT = 0.45  # a word has a dozen fragments, which would otherwise drown it
 
 
@@ -150,11 +150,8 @@ def learn_lexicon(text: Text, outcome: Outcome, most: int) -> tuple[Lexicon, Flo
     lexicon = Lexicon(tuple(counts.index), rarity, effects(np.ones(len(rows), bool)))
     verdicts, rest = np.zeros((len(outcome.y), len(outputs))), np.delete(np.arange(len(outcome.y)), rows)
     for fold in np.unique(outcome.folds):
-        others, inside, outside = (
-            effects(some.folds != fold),
-            some.folds == fold,
-            rest[outcome.folds[rest] == fold],
-        )
+        inside, outside = some.folds == fold, rest[outcome.folds[rest] == fold]
+        others = effects(~inside)
         verdicts[rows[inside]] = X[inside] @ others
         verdicts[outside] = replace(lexicon, effects=others).read(replace(text, codes=text.codes[outside]))
     return lexicon, verdicts

@@ -40,7 +40,7 @@ DEEPER = shape(11, 0.1, 0.7, 0.3, 0.5)  # for several classes, whose leaves weig
 TIMELESS = shape(6, 1, 0.8, 0.8, 1, trend=False)
 OUR_SETTINGS = ("pairs", "joints", "offset", "trend", "pace")
 
-# %% ../../nbs/04_scoring/02_boosting.ipynb #f86c56f5
+# %% ../../nbs/04_scoring/02_boosting.ipynb #b968e2ab
 @stored
 @dataclass(frozen=True, repr=False, eq=False)
 class Trees:
@@ -58,9 +58,7 @@ class Trees:
 
     @cached_property
     def single(self) -> xgb.Booster:
-        """The same on one thread. A large batch is shared among the cores as pieces, with
-        all its other steps.
-        """
+        """The same on one thread, since a large batch is shared among the cores in pieces."""
         return xgb.Booster({"nthread": 1}, model_file=bytearray(self.saved))
 
     def margin(self, numbers: Floats) -> Floats:
@@ -101,7 +99,7 @@ def stoppers(rate: float, deadline: float, *, early: bool) -> list[xgb.callback.
         return [Deadline(deadline)]
     return [xgb.callback.EarlyStopping(rounds=patience(rate), save_best=True), Deadline(deadline)]
 
-# %% ../../nbs/04_scoring/02_boosting.ipynb #fe4b1699
+# %% ../../nbs/04_scoring/02_boosting.ipynb #42fcfd67
 class Grower:
     """Training rows, binned once, and the validation rows that say when to stop."""
 
@@ -117,13 +115,8 @@ class Grower:
         self.centre = 0.0 if outcome.classes else float(outcome.mean()[0])
         self.scale = 1.0 if outcome.classes else float(outcome.y.std()) or 1.0
         self.uses = np.arange(X.shape[1]) if uses is None else uses
-        self.settings = {
-            **objective(outcome),
-            "tree_method": "hist",
-            "max_bin": BINS,
-            "nthread": 0,
-            **(extra or {}),
-        }
+        self.settings = objective(outcome) | {"tree_method": "hist", "max_bin": BINS, "nthread": 0}
+        self.settings |= extra or {}
         some = slice(None, None, len(X) // 10_000 + 1)  # enough rows to place the bins
         bins = self.binned(X[some], outcome.take(some)) if len(X) > 20_000 else None
         self.data = self.binned(X, outcome, like=bins)
@@ -133,14 +126,8 @@ class Grower:
         """Rows as XGBoost takes them."""
         weight = outcome.weight / outcome.weight.mean() if np.ptp(outcome.weight) else None
         y = (outcome.y - self.centre) / self.scale
-        return xgb.QuantileDMatrix(
-            viewed(X, self.uses),
-            y,
-            weight=weight,
-            max_bin=self.settings["max_bin"],
-            ref=like,
-            nthread=self.settings["nthread"],
-        )
+        how = {name: self.settings[name] for name in ("max_bin", "nthread")}
+        return xgb.QuantileDMatrix(viewed(X, self.uses), y, weight=weight, ref=like, **how)
 
     def grow(
         self,

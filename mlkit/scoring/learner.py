@@ -123,7 +123,7 @@ def schedule(trial: Trial, weight: float, seconds: float) -> tuple[int, int, flo
     rounds = int(np.clip(seconds / (1.3 * trial.seconds + 1e-9), 1, wanted))
     return wanted, rounds, min(trial.rate / slower * wanted / rounds, 0.5)
 
-# %% ../../nbs/04_scoring/08_learner.ipynb #9e0c702a
+# %% ../../nbs/04_scoring/08_learner.ipynb #9babfc88
 def grown_trees(plan: "Plan", bench: Bench, deadline: float) -> list[tuple[float, Trial, Trees]]:
     """The boosters that there is time for, each with its weight and its trial."""
     grown: list[tuple[float, Trial, Trees]] = []
@@ -147,14 +147,12 @@ def grown_learner(plan: "Plan", bench: Bench, deadline: float) -> Learner:
     for weight, trial in plan.members:
         if trial.settings == NETWORK:
             rows, some = bench.outcome.thinned(30_000)
-            ready, epochs = (
-                bench.baseline.steps.apply(bench.train.take(rows)).numbers,
-                math.ceil(trial.rounds),
-            )
+            ready = bench.baseline.steps.apply(bench.train.take(rows)).numbers
+            epochs = math.ceil(trial.rounds)
             fitted, _ = fit_network(ready, some, epochs=epochs, seed=plan.seed, deadline=deadline)
             network = fitted.scaled(weight)
             left -= weight
-    grown = plan.grow_trees(bench, deadline)
+    grown = grown_trees(plan, bench, deadline)
     scale = left / sum(weight for weight, _, _ in grown)
     members = tuple((weight * scale, trees) for weight, _, trees in grown)
     share = plan.share + scale * sum(weight for weight, trial, _ in grown if trial.settings.get("offset"))
@@ -164,7 +162,7 @@ def grown_learner(plan: "Plan", bench: Bench, deadline: float) -> Learner:
         bench.outcome.classes, bench.steps, extras, members, bench.baseline, share, plan.calibration, network
     )
 
-# %% ../../nbs/04_scoring/08_learner.ipynb #581cbab4
+# %% ../../nbs/04_scoring/08_learner.ipynb #7709060f
 @dataclass(frozen=True)
 class Plan:
     """What the search settled on, which can be grown on any rows."""
@@ -183,10 +181,6 @@ class Plan:
         """The members that are trees, the heaviest first."""
         trees = [(weight, trial) for weight, trial in self.members if trial.settings != NETWORK]
         return sorted(trees, key=lambda member: -member[0])
-
-    def grow_trees(self, bench: Bench, deadline: float) -> list[tuple[float, Trial, Trees]]:
-        """As many of the boosters as there is time for, and always the first."""
-        return grown_trees(self, bench, deadline)
 
     def grow(self, bench: Bench, deadline: float = math.inf) -> Learner:
         """Fit the plan on all the rows of a bench."""
