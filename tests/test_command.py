@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import mlkit
+from mlkit.core.findings import Finding, added_up
 from mlkit.operations.cli import main
 
 
@@ -86,3 +87,43 @@ def test_help_loads_nothing_heavy():
 def test_scoring_loads_no_plotting(folder):
     loaded = loaded_after("import mlkit; mlkit.load('old.mlkit').decide('new.csv')")
     assert "xgboost" in loaded and not loaded & {"matplotlib", "seaborn", "nbdev"}
+
+
+def test_an_input_is_not_overwritten_through_the_home_folder(folder, model, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    with pytest.raises(mlkit.MlkitError, match="also an input"):
+        mlkit.score_file(model, "~/new.csv", "~/new.csv")
+
+
+def test_a_batch_reports_every_apostrophe_that_it_adds(folder, loans, model, monkeypatch):
+    monkeypatch.setattr("mlkit.data.chunks.BLOCK", 16_000)
+    phones = np.where(loans.index % 4 == 0, "+44 20 7946 0000", "-5")
+    loans.assign(phone=phones).to_csv("phones.csv", index=False)
+    findings = mlkit.score_file(model, "phones.csv", "out.csv", carry="phone")
+    (found,) = (found for found in findings if found.code == "formula_guard")
+    changed = pd.read_csv("out.csv", dtype=str).phone.str.startswith("'").sum()
+    assert found.column == "phone" and found.count == changed == (phones != "-5").sum()
+    assert f"before {changed:,} cells" in found.message
+    assert not mlkit.score_file(model, "phones.csv", "out.jsonl", carry="phone").columns("formula_guard")
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_write_counts_changed_cells_and_names(tmp_path, dtype):
+    table = pd.DataFrame({"a": ["=1", None, "=1", "x"], "b": ["x", "y", None, "-1"]}, dtype=dtype)
+    findings = mlkit.write(table.assign(**{"=n": 1}), tmp_path / "t.csv")
+    assert {found.column: found.count for found in findings} == {"a": 2, "=n": 1}
+
+
+def test_a_total_leaves_the_users_own_words_alone():
+    one = Finding.counting("coerced", "info", "1 row", 1, ("In '1 row',", "row", "changed."))
+    (total,) = added_up([one, one.recounted(1_199)])
+    assert total.message == "In '1 row', 1,200 rows changed." and total.count == 1_200
+
+
+def test_a_folder_key_keeps_its_leading_zeros(folder, new, model):
+    branches = np.resize(["007", "120"], len(new))
+    new.assign(branch=branches, year=2024).to_parquet("parts", partition_cols=["year", "branch"])
+    mlkit.score_file(model, "parts", "out.parquet", carry=["branch", "year"])
+    scored = pd.read_parquet("out.parquet")
+    assert sorted(scored.branch) == sorted(branches) and set(scored.year) == {2024}

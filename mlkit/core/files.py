@@ -40,15 +40,15 @@ def replacing(path: FilePath) -> Iterator[Path]:
             shutil.copymode(target, draft)
         draft.replace(target)
 
-# %% ../../nbs/00_core/07_files.ipynb #8f33b523
+# %% ../../nbs/00_core/07_files.ipynb #56cdf6b3
 def require_writable(out: FilePath, inputs: Sequence[Any]) -> None:
     """Raise if writing to `out` would fail, or would destroy one of some inputs."""
     path = Path(out).expanduser()
     if path.is_dir() or not path.resolve().parent.is_dir():
         reason = "it is a folder" if path.is_dir() else "its folder does not exist"
         raise OptionError(f"Cannot write {str(out)!r}: {reason}.")
-    files = [one for one in inputs if isinstance(one, str | os.PathLike) and os.path.exists(one)]
-    for source in (Path(one).expanduser() for one in files):
+    files = [os.path.expanduser(one) for one in inputs if isinstance(one, str | os.PathLike)]
+    for source in map(Path, filter(os.path.exists, files)):
         same = path.exists() and path.samefile(source)
         if same or (path.suffix == ".parquet" and source.resolve() in path.resolve().parents):
             raise OptionError(f"{str(out)!r} is also an input, or inside one. Choose another name.")
