@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 
 from .errors import OptionError, quote
 
-# %% ../../nbs/00_core/10_expressions.ipynb #bd180fe4
+# %% ../../nbs/00_core/10_expressions.ipynb #d83bb9bc
 OPERATORS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%"},
     **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
@@ -30,7 +30,7 @@ FUNCTIONS = {  # with the number of arguments
 MAX_DEPTH = 100
 Constant: TypeAlias = float | int | str
 
-
+# %% ../../nbs/00_core/10_expressions.ipynb #3be25faf
 def spell(name: Any) -> str:
     """A column's name as an expression writes it."""
     name = str(name)
@@ -87,7 +87,7 @@ def comparison(left: Node, operator: ast.cmpop, right: ast.expr, depth: int) -> 
             raise SyntaxError("'in' needs a list, and 'is' needs None")
     return Node("not", (test,)) if isinstance(operator, ast.NotIn | ast.IsNot) else test
 
-# %% ../../nbs/00_core/10_expressions.ipynb #becf5575
+# %% ../../nbs/00_core/10_expressions.ipynb #a426ef29
 def translate(node: ast.expr, depth: int = 0) -> Node:
     """Python's tree as ours. Raises SyntaxError for all that the language lacks."""
     if (depth := depth + 1) > MAX_DEPTH:
@@ -115,7 +115,7 @@ def translate(node: ast.expr, depth: int = 0) -> Node:
         case ast.Call():
             raise SyntaxError(f"the functions are {', '.join(FUNCTIONS)}, each with its own arguments")
     raise SyntaxError(
-        "only columns, numbers, quoted text, arithmetic, comparisons, and, or and not are allowed"
+        "only columns, numbers, quoted text, arithmetic, comparisons and logic (and, or, not) are allowed"
     )
 
 # %% ../../nbs/00_core/10_expressions.ipynb #c1733d4b
