@@ -44,17 +44,14 @@ def mixed(columns: Iterable[Hashes], rows: int) -> Hashes:
         total ^= total >> np.uint64(32)
     return np.asarray(pd.util.hash_array(total))
 
-# %% ../../nbs/01_data/18_fingerprints.ipynb #d0f02d8b
+# %% ../../nbs/01_data/18_fingerprints.ipynb #a0635f8b
 def cell_hashes(column: pd.Series) -> Hashes:
     """A hash for each cell of a typed column."""
     if column.dtype.kind in "biuf":
         numbers = to_numbers(column, "", Spelling()).values
-        if (
-            column.dtype.kind in "iu" and np.fmax.reduce(np.abs(numbers), initial=0) > 2**53
-        ):  # a float drops digits
-            return np.asarray(
-                number_bits(numbers) + (column.fillna(0).to_numpy().astype(np.uint64) << np.uint64(53))
-            )
+        if column.dtype.kind in "iu" and np.fmax.reduce(np.abs(numbers), initial=0) > 2**53:
+            last_bits = column.fillna(0).to_numpy().astype(np.uint64) << np.uint64(53)  # which a float drops
+            return np.asarray(number_bits(numbers) + last_bits)
         return number_bits(numbers)
     if column.dtype.kind == "M":
         return number_bits(seconds(to_dates(column, "", Spelling()).values))
@@ -68,7 +65,7 @@ def row_hashes(typed: pd.DataFrame) -> Hashes:
     salted = (cell_hashes(typed[name]) ^ salt for name, salt in zip(names, text_hashes(names), strict=True))
     return mixed(salted, len(typed))
 
-
+# %% ../../nbs/01_data/18_fingerprints.ipynb #d6b2745b
 def table_hashes(data: Any) -> Hashes:
     """A hash for each row of a raw table. A column whose reading is ambiguous is hashed as it is written."""
     table = as_table(data)
@@ -81,14 +78,12 @@ def table_hashes(data: Any) -> Hashes:
                 typed[name] = infer_types(table[[name]])[name].array
         return row_hashes(typed)
 
-# %% ../../nbs/01_data/18_fingerprints.ipynb #235d71f7
+
 def digest(hashes: Hashes) -> str:
     """The fingerprint of the rows with these hashes."""
     return f"{int(hashes.sum()):016x}"
 
 
 def fingerprint(data: Any) -> str:
-    """Sixteen characters that change when any cell, row or column of a table does, but
-    not with their order.
-    """
+    """Sixteen characters that change with any cell, row or column of a table, but not with their order."""
     return digest(table_hashes(data))

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['LEAK_LINE', 'MISSING_LINE', 'MIN_EVENTS', 'LATE_NAME', 'tells_class', 'restates', 'gives_away', 'terms_of',
-           'sum_leaks', 'date_leaks', 'comparison_leaks']
+           'sum_leaks', 'date_leaks', 'telling_pairs', 'comparison_leaks']
 
-# %% ../../nbs/01_data/21_leaks.ipynb #350e2419
+# %% ../../nbs/01_data/21_leaks.ipynb #318305dc
 import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -14,14 +14,14 @@ from itertools import combinations
 import numpy as np
 from scipy.linalg import qr
 
-from ..core.columns import Floats, Ints, Outcome
+from ..core.columns import Flags, Floats, Ints, Outcome
 from ..core.errors import listing, quote
 from .clock import Clock
 from .roles import Fault
 from .skill import bands, skill
 from .splits import evidence
 
-# %% ../../nbs/01_data/21_leaks.ipynb #cb7736f9
+# %% ../../nbs/01_data/21_leaks.ipynb #cff03d5c
 LEAK_LINE, MISSING_LINE, MIN_EVENTS = 0.9, 0.8, 10
 
 
@@ -31,7 +31,7 @@ def tells_class(slots: Ints, outcome: Outcome, line: float = LEAK_LINE) -> str |
     sure = outcome.classes and evidence(outcome) >= MIN_EVENTS and found - error >= line
     return f"removes {found:.0%} of the error" if sure else None
 
-
+# %% ../../nbs/01_data/21_leaks.ipynb #7641fb05
 def restates(numbers: Floats, outcome: Outcome) -> bool:
     """Whether a column is a numeric target in another form."""
     known = ~np.isnan(numbers)
@@ -39,9 +39,11 @@ def restates(numbers: Floats, outcome: Outcome) -> bool:
     if known.mean() < 0.5 or len(np.unique(x)) < 20 or not np.ptp(y):
         return False
     fit = np.corrcoef(x, y)[0, 1]
-    steps = np.diff(x[np.lexsort((x * np.sign(fit), y))]) * np.sign(fit)
+    rising = x * np.sign(fit)
+    steps = np.diff(rising[np.lexsort((rising, y))])  # of the column, with the rows in the target's order
     in_step = (steps < 0).sum() <= 0.02 * (steps > 0).sum() and len(np.unique(y)) >= 0.5 * len(np.unique(x))
-    return bool(in_step or 1 - fit**2 < min(1e-5, 0.01 * np.diff(y).var() / y.var()))
+    too_close = 1 - fit**2 < min(1e-5, 0.01 * np.diff(y).var() / y.var())
+    return bool(in_step or too_close)
 
 
 def gives_away(numbers: Floats, outcome: Outcome) -> str | None:
@@ -50,7 +52,7 @@ def gives_away(numbers: Floats, outcome: Outcome) -> str | None:
         return tells_class(bands(numbers, outcome), outcome)
     return "restates the target almost exactly" if restates(numbers, outcome) else None
 
-# %% ../../nbs/01_data/21_leaks.ipynb #d4e6fa1a
+# %% ../../nbs/01_data/21_leaks.ipynb #e05cea4b
 def terms_of(matrix: Floats, y: Floats) -> list[int]:
     """The two to six columns that add up to `y`, some perhaps subtracted; or none."""
     matrix = np.nan_to_num(matrix[:, : len(y) // 2])
@@ -66,7 +68,7 @@ def terms_of(matrix: Floats, y: Floats) -> list[int]:
     exact = 2 <= len(terms) <= 6 and np.quantile(errors, 0.95) < 0.01 * np.median(np.abs(y - y.mean()))
     return sorted(terms) if exact else []
 
-
+# %% ../../nbs/01_data/21_leaks.ipynb #c593313a
 def sum_leaks(names: Sequence[str], matrix: Floats, outcome: Outcome) -> Iterator[Fault]:
     """The columns that add or multiply up to a numeric target."""
     with np.errstate(all="ignore"):
@@ -76,13 +78,11 @@ def sum_leaks(names: Sequence[str], matrix: Floats, outcome: Outcome) -> Iterato
         left = np.arange(len(names))[:300]
         while len(y) >= 20 and (terms := terms_of(numbers[:, left], y)):
             together = [names[at] for at in left[terms]]
-            yield from (
-                Fault(name, "leak", f"{listing(together, most=6)} {how} up to the target")
-                for name in together
-            )
+            proof = f"{listing(together, most=6)} {how} up to the target"
+            yield from (Fault(name, "leak", proof) for name in together)
             left = np.delete(left, terms)
 
-# %% ../../nbs/01_data/21_leaks.ipynb #6af9575e
+# %% ../../nbs/01_data/21_leaks.ipynb #c1c5757c
 LATE_NAME = re.compile(
     r"(?i)status|clos|cancel|paid|pay|resol|updat|actual|return|deliver|report|last|end(?![a-z])"
 )
@@ -98,25 +98,31 @@ def date_leaks(clocks: Sequence[Clock], outcome: Outcome, *, anchor: Clock | Non
 
     gone: set[tuple[object, ...]] = set()
     for early, late in combinations(sorted(clocks, key=lateness)[:12], 2):
-        if not {early.columns, late.columns} & gone and (
-            proof := gives_away(late.ticks - early.ticks, outcome)
-        ):
+        if early.columns in gone or late.columns in gone:
+            continue
+        if proof := gives_away(late.ticks - early.ticks, outcome):
             gone.add(late.columns)
-            yield from (
-                Fault(str(n), "leak", f"its distance from {quote(early.name)} {proof}") for n in late.columns
-            )
+            for name in late.columns:
+                yield Fault(str(name), "leak", f"its distance from {quote(early.name)} {proof}")
 
-# %% ../../nbs/01_data/21_leaks.ipynb #849c8ee1
+# %% ../../nbs/01_data/21_leaks.ipynb #fc32d777
+def telling_pairs(matrix: Floats, usual: Flags) -> Iterator[tuple[int, int]]:
+    """The pairs of columns whose order in the `usual` rows is quite unlike that in the rest."""
+    for first in range(matrix.shape[1] if 0 < usual.mean() < 1 else 0):
+        one, later = matrix[:, [first]], matrix[:, first + 1 :]
+        gaps = [
+            np.abs(side[usual].mean(axis=0) - side[~usual].mean(axis=0))
+            for side in (one > later, one < later)
+        ]
+        yield from ((first, first + 1 + int(at)) for at in np.flatnonzero(np.maximum(*gaps) > 0.85))
+
+
 def comparison_leaks(names: Sequence[str], matrix: Floats, outcome: Outcome) -> Iterator[Fault]:
     """The pairs of numbers for which the larger of the two tells a class target."""
-    top, event = matrix[:1_000], outcome.y[:1_000] == np.bincount(outcome.y.astype(int)).argmax()
-    for first in range(len(names) if 0 < event.mean() < 1 else 0):
-        above, below = top[:, [first]] > top[:, first + 1 :], top[:, [first]] < top[:, first + 1 :]
-        gaps = [np.abs(side[event].mean(axis=0) - side[~event].mean(axis=0)) for side in (above, below)]
-        for second in map(int, first + 1 + np.flatnonzero(np.maximum(*gaps) > 0.85)):
-            sides = np.nan_to_num(np.sign(matrix[:, first] - matrix[:, second]), nan=2).astype(int) + 1
-            if proof := tells_class(sides, outcome, line=0.97):
-                pair = [names[first], names[second]]
-                yield from (
-                    Fault(name, "leak", f"which of {listing(pair)} is the larger {proof}") for name in pair
-                )
+    commonest = np.bincount(outcome.y.astype(int)).argmax()
+    for first, second in telling_pairs(matrix[:1_000], outcome.y[:1_000] == commonest):
+        sides = np.nan_to_num(np.sign(matrix[:, first] - matrix[:, second]), nan=2).astype(int) + 1
+        if proof := tells_class(sides, outcome, line=0.97):
+            pair = [names[first], names[second]]
+            for name in pair:
+                yield Fault(name, "leak", f"which of {listing(pair)} is the larger {proof}")

@@ -14,22 +14,28 @@ from statistics import median
 
 from ..core.errors import DataError, listing, quote
 
-# %% ../../nbs/01_data/01_numbers.ipynb #59203230
+# %% ../../nbs/01_data/01_numbers.ipynb #c7a579b0
 CURRENCY = re.compile(r"[A-Z]{0,2}\$|[€£¥₹₩₽₪₺円元]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|kr\.?|zł")
 
 
 def number_pattern(decimal: str, group: str) -> re.Pattern[str]:
     """What a number looks like, for one choice of marks."""
     money = f"(?:{CURRENCY.pattern})"
-    whole = rf"[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}|\d+"
+    in_threes = rf"[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+"  # 1,234,567
+    indian = rf"[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"  # 12,34,567
     return re.compile(
-        rf"(?P<before>[-+(]? ?(?:{money} ?[-+(]?)?)(?=[{decimal}]?\d)"
-        rf"(?P<whole>{whole})?(?:[{decimal}](?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d+)?"
+        rf"(?P<before>[-+(]? ?(?:{money} ?[-+(]?)?)"
+        rf"(?=[{decimal}]?\d)"  # there must be a digit, before the mark or after it
+        rf"(?P<whole>{in_threes}|{indian}|\d+)?"
+        rf"(?:[{decimal}](?P<fraction>\d*))?"
+        r"(?P<exponent>[eE][-+]?\d+)?"
         rf"(?P<after>[-)]? ?(?:%|{money})?\)?)"
     )
 
 
 PATTERNS = {".": number_pattern(".", ","), ",": number_pattern(",", ".")}
+
+# %% ../../nbs/01_data/01_numbers.ipynb #fd634866
 GROUP_MARKS = str.maketrans("", "", "., '’")
 
 
@@ -56,7 +62,7 @@ def proven_mark(texts: Iterable[str]) -> str | None:
                 return marks[0]
     return None
 
-# %% ../../nbs/01_data/01_numbers.ipynb #4c97c674
+# %% ../../nbs/01_data/01_numbers.ipynb #432d4d37
 UNSURE = "?"
 
 
@@ -78,11 +84,11 @@ def decimal_mark(
     for mark in PATTERNS:
         if typical / 10 < median(abs(parse_number(text, mark) or 0) for text in unclear) < typical * 10:
             return mark
+    with_point, with_comma = (parse_number(unclear[0], mark) for mark in ".,")
     raise DataError(
-        f"{quote(name)} is ambiguous: {quote(unclear[0])} is {parse_number(unclear[0], '.'):g} with a "
-        "decimal "
-        f"point and {parse_number(unclear[0], ','):g} with a decimal comma. Pass decimal='.' or decimal=',' "
-        "to mlkit.read or mlkit.clean (--decimal on the command line)."
+        f"{quote(name)} is ambiguous: {quote(unclear[0])} is {with_point:g} with a decimal point and "
+        f"{with_comma:g} with a decimal comma. Pass decimal='.' or decimal=',' to mlkit.read or "
+        "mlkit.clean (--decimal on the command line)."
     )
 
 # %% ../../nbs/01_data/01_numbers.ipynb #f45b51c3

@@ -12,7 +12,7 @@ from ..core.columns import Floats, Ints, Outcome
 from ..core.metrics import totals
 from .levels import HANDFUL
 
-# %% ../../nbs/01_data/20_skill.ipynb #7af3e60f
+# %% ../../nbs/01_data/20_skill.ipynb #32d68c89
 def fold_sums(slots: Ints, size: int, targets: Floats, outcome: Outcome) -> Floats:
     """The total of each target, and last the weight, by fold and level."""
     cell, folds = outcome.folds * size + slots, outcome.folds.max() + 1
@@ -26,9 +26,8 @@ def level_table(sums: Floats, smoothing: float) -> Floats:
     weight = sums[..., -1:]
     total = np.maximum(weight.sum(axis=-2, keepdims=True), 1e-12)
     prior = sums[..., :-1].sum(axis=-2, keepdims=True) / total
-    return np.concatenate(
-        [(sums[..., :-1] + smoothing * prior) / (weight + smoothing), weight / total], axis=-1
-    )
+    shrunk = (sums[..., :-1] + smoothing * prior) / (weight + smoothing)
+    return np.concatenate([shrunk, weight / total], axis=-1)
 
 # %% ../../nbs/01_data/20_skill.ipynb #ce8c07b1
 def cross_fitted(slots: Ints, sums: Floats, folds: Ints, smoothing: float) -> Floats:
