@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from urllib.request import ProxyHandler, Request, build_opener
 
 import dask.dataframe as dd
@@ -24,6 +25,7 @@ import mlkit
 from mlkit.data.chunks import read_chunks
 from mlkit.data.formats import read_cells
 from mlkit.operations.cli import main
+from mlkit.operations.serving import append_lines
 
 
 @pytest.fixture(scope="module")
@@ -281,3 +283,45 @@ def test_the_log_spells_every_date_alike(model, new, tmp_path):
     for opened in ("2024-01-13", "13/01/2024", "01/13/2024", 1705104000):
         assert client.post("/predict", json=row | {"opened": opened, "income": "$1,200"}).status_code == 200
     assert model.monitor(tmp_path / "log.jsonl").tally.skewed == 0
+
+
+@pytest.mark.parametrize("restarted", [True, False])
+def test_a_log_torn_by_a_killed_server_can_be_monitored(model, new, tmp_path, restarted):
+    client = TestClient(mlkit.create_app(model, log=(log := tmp_path / "log.jsonl")))
+    client.post("/predict", json=records(new))
+    log.write_bytes(log.read_bytes()[:-40])
+    if restarted:
+        mlkit.create_app(model, log=log)
+    else:  # another server that shares the log carries on
+        client.post("/predict", json=records(new)[-1])
+    assert len(mlkit.read(log)) == len(new) - restarted and model.monitor(log).tally.skewed == 0
+
+
+@pytest.mark.parametrize(
+    "before, kept", [(b"{", b""), (b'{"a": "\xc3', b""), (b'{"a": 1}', b'{"a": 1}\n'), (b"notes", b"notes\n")]
+)
+def test_only_half_a_row_is_ever_cut_from_a_log(before, kept, tmp_path):
+    (log := tmp_path / "log.jsonl").write_bytes(before)
+    append_lines(log, "{}\n")
+    assert log.read_bytes() == kept + b"{}\n"
+
+
+def test_writers_that_share_a_log_lose_no_line(tmp_path):
+    log, lines = (
+        tmp_path / "log.jsonl",
+        [json.dumps({"n": n, "pad": "x" * 100_000}) + "\n" for n in range(200)],
+    )
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda line: append_lines(log, line), lines))
+    assert sorted(log.read_text().splitlines(keepends=True)) == sorted(lines)
+
+
+def test_a_log_that_runs_out_of_room_says_so_and_stays_whole(tmp_path):
+    code = """
+import resource
+from mlkit.operations.serving import append_lines
+resource.setrlimit(resource.RLIMIT_FSIZE, (12, 12))
+append_lines("log.jsonl", '{"a": 1}\\n{"a": 2}\\n')
+"""
+    done = subprocess.run([sys.executable, "-B", "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert "no room" in done.stderr and (tmp_path / "log.jsonl").read_text() == '{"a": 1}\n'
