@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['say', 'Output', 'evaluation_data', 'model_data', 'layout_of', 'declared', 'cells_of', 'pieces_of',
-           'require_model_place', 'holdout_of', 'saved', 'run_train', 'run_update', 'run_report', 'run_predict',
-           'run_evaluate', 'run_serve']
+           'require_model_place', 'holdout_of', 'saved', 'run_train', 'run_update', 'run_predict', 'run_evaluate',
+           'run_serve', 'checks_in', 'run_report']
 
 # %% ../../nbs/06_operations/29_commands.ipynb #78418900
 import json
@@ -35,7 +35,7 @@ from .serving import serve
 from .training import train
 from ..scoring.policy import Policy
 
-# %% ../../nbs/06_operations/29_commands.ipynb #fabdd559
+# %% ../../nbs/06_operations/29_commands.ipynb #82de0970
 def say(text: str) -> None:
     """Print text in whatever the terminal can show."""
     encoding = sys.stdout.encoding or "utf-8"
@@ -60,7 +60,7 @@ class Output:
         if self.text:
             say(self.text)
 
-
+# %% ../../nbs/06_operations/29_commands.ipynb #ff88b96a
 def evaluation_data(evaluation: Evaluation) -> dict[str, Any]:
     """An evaluation, for JSON."""
     names = ("task", "rows", "source", "metrics", "interval", "baseline", "lift", "threshold")
@@ -77,15 +77,12 @@ def model_data(model: Model) -> dict[str, Any]:
     }
     return about | evaluation_data(model.evaluation)
 
-# %% ../../nbs/06_operations/29_commands.ipynb #2434e133
+# %% ../../nbs/06_operations/29_commands.ipynb #e956cd5b
 def layout_of(options: Namespace) -> dict[str, Any]:
     """The options that say where the table is in its file."""
     separator = "\t" if options.separator in ("\\t", "tab") else options.separator
-    return {
-        "encoding": options.encoding,
-        "separator": separator,
-        "header": options.header,
-        "sheet": options.sheet,
+    return {name: getattr(options, name) for name in ("encoding", "header", "sheet")} | {
+        "separator": separator
     }
 
 
@@ -109,7 +106,7 @@ def pieces_of(options: Namespace) -> Iterator[pd.DataFrame]:
     """The command's file, in chunks."""
     return (declared(chunk, options) for chunk in read_chunks(options.file, **layout_of(options)))
 
-
+# %% ../../nbs/06_operations/29_commands.ipynb #ad7e553b
 def require_model_place(out: str, inputs: list[Any]) -> None:
     """Raise unless a model may be saved as `out`."""
     require_writable(out, inputs)
@@ -118,14 +115,14 @@ def require_model_place(out: str, inputs: list[Any]) -> None:
         if not (zipfile.is_zipfile(path) and zipfile.Path(path, "model.json").exists()):
             raise OptionError(f"--out {out!r} exists and is not a model. Choose another name, or remove it.")
 
-
+# %% ../../nbs/06_operations/29_commands.ipynb #5983656c
 def holdout_of(options: Namespace) -> Any:
     """A share as a number, and a period or a file as text."""
     with suppress(ValueError):
         return float(options.holdout)
     return options.holdout
 
-# %% ../../nbs/06_operations/29_commands.ipynb #9167e6be
+
 def saved(model: Model, options: Namespace) -> Output:
     """Save a model, and say what it is."""
     model.save(options.out, sketch=options.sketch)
@@ -136,46 +133,26 @@ def run_train(options: Namespace) -> Output:
     """`mlkit train`: fit, evaluate and save."""
     require_model_place(options.out, [options.file, options.holdout, options.config])
     names = ("task", "time", "group", "positive", "weight", "ignore", "keep", "select", "budget", "seed")
-    given = {name: getattr(options, name) for name in names} | dict.fromkeys(
-        ["brief", "recipe", "rules"], options.config
-    )
-    policy = options.config if options.threshold is None else Policy(options.threshold)
-    return saved(
-        train(cells_of(options), options.target, holdout=holdout_of(options), policy=policy, **given), options
-    )
+    given = {name: getattr(options, name) for name in names}
+    given |= dict.fromkeys(["brief", "recipe", "policy", "rules"], options.config)
+    if options.threshold is not None:
+        given["policy"] = Policy(options.threshold)
+    return saved(train(cells_of(options), options.target, holdout=holdout_of(options), **given), options)
 
 
 def run_update(options: Namespace) -> Output:
     """`mlkit update`: teach a saved model some recent rows."""
     require_model_place(options.out, [options.file, options.model])
-    return saved(
-        load(options.model).update(
-            cells_of(options), holdout=holdout_of(options), as_of=options.as_of, fresh=options.fresh
-        ),
-        options,
-    )
+    model, cells = load(options.model), cells_of(options)
+    updated = model.update(cells, holdout=holdout_of(options), as_of=options.as_of, fresh=options.fresh)
+    return saved(updated, options)
 
-
-def run_report(options: Namespace) -> Output:
-    """`mlkit report`: write a saved model's document."""
-    require_writable(options.out, [options.model, *options.tests])
-    tests = []
-    for path in options.tests:
-        try:
-            tests += json.loads(Path(path).read_bytes())["checks"]
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise DataError(
-                f"{path!r} is not what 'mlkit test --json' or 'mlkit compare --json' printed."
-            ) from error
-    load(options.model).report(options.out, tests=tests)
-    return Output(f"Wrote {options.out}", {"out": options.out})
-
-# %% ../../nbs/06_operations/29_commands.ipynb #cf35f606
+# %% ../../nbs/06_operations/29_commands.ipynb #154ba82b
 def run_predict(options: Namespace) -> Output:
     """`mlkit predict`: score a file in chunks, and print or write the result."""
     if options.out:
         require_writable(options.out, [options.file, options.model])
-        writer_for(options.out)
+        writer_for(options.out)  # which refuses an unknown suffix
     how = {"reasons": options.reasons, "carry": options.id, "allow_empty": options.allow_empty}
     batch = Batch(load(options.model), partial(pieces_of, options), **how)
     text, data = "", {"rows": batch.survey.rows}
@@ -183,9 +160,8 @@ def run_predict(options: Namespace) -> Output:
         write_chunks(batch, options.out)
         text, data["out"] = f"Wrote {counted(batch.survey.rows, 'row')} to {options.out}", options.out
     elif options.json:
-        data["predictions"] = json.loads(
-            pd.concat(batch).to_json(orient="records", date_format="iso", double_precision=15)
-        )
+        records = pd.concat(batch).to_json(orient="records", date_format="iso", double_precision=15)
+        data["predictions"] = json.loads(records)
     else:
         for number, decided in enumerate(batch):
             say(to_csv(decided, header=not number))
@@ -204,3 +180,21 @@ def run_serve(options: Namespace) -> Output:
     how = {"log": options.log, "carry": options.id, "max_bytes": options.max_bytes}
     serve(load(options.model), host=options.host, port=options.port, **how)
     return Output("", {})
+
+# %% ../../nbs/06_operations/29_commands.ipynb #41b77660
+def checks_in(path: str) -> list[Any]:
+    """The test results in a file of a gate's JSON."""
+    try:
+        return list(json.loads(Path(path).read_bytes())["checks"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise DataError(
+            f"{path!r} is not what 'mlkit test --json' or 'mlkit compare --json' printed."
+        ) from error
+
+
+def run_report(options: Namespace) -> Output:
+    """`mlkit report`: write a saved model's document."""
+    require_writable(options.out, [options.model, *options.tests])
+    tests = [check for path in options.tests for check in checks_in(path)]
+    load(options.model).report(options.out, tests=tests)
+    return Output(f"Wrote {options.out}", {"out": options.out})
