@@ -108,7 +108,7 @@ def test_a_text_pipeline_and_a_regressor():
     testing.assert_examples(wrapped, texts)
     testing.assert_invariance(wrapped, texts, "text", str.upper)
     line = LinearRegression().fit([[0], [1]], [0, 2])
-    with pytest.raises(AssertionError, match="1 of 2 came out wrong: 2"):
+    with pytest.raises(AssertionError, match="1 of 2 came out wrong: example 2"):
         testing.assert_examples(line, {"x": [1, 2], "expected": [2.05, 5]}, tolerance=0.1)
     with pytest.raises(mlkit.MlkitError, match="tolerance"):
         testing.assert_examples(line, {"x": [1], "expected": [2]})
