@@ -190,3 +190,34 @@ def test_a_counter_or_a_date_that_collapses_has_drifted():
     assert dict(found.status) == {"rate": "drifted", "joined": "drifted", "at": "stable"}
     ordered = {"amount": np.sort(NORMAL[0])}
     assert mlkit.drift(ordered, {"amount": ordered["amount"] + 100}).to_frame().status["amount"] == "drifted"
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_strays_are_counted_as_missing(loans, dtype):
+    then = loans[["income", "opened", "region"]]
+    now = then.astype(str).set_axis([0] * len(then))
+    now.iloc[:3, 0], now.iloc[5, 1], now.iloc[6, 0] = "lots", "soon", "N/A"
+    now = now.astype(dtype)
+    before, found = now.copy(), mlkit.drift(then, now)
+    assert found.strays == {"income": 3, "opened": 1} and set(found.to_frame().status) == {"stable"}
+    assert found.bins("income").current["(missing)"] == 4 / len(now)
+    assert "'income' has 3 unreadable values" in repr(found) and now.equals(before)
+
+
+def test_a_monitor_adds_up_the_strays_of_every_chunk(gated, tmp_path, monkeypatch, capsys):
+    model, later = gated
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mlkit.data.chunks.BLOCK", 100_000)
+    slips = later.index % 4_000 == 7
+    dirty = later.assign(
+        income=later.income.astype(object).mask(slips, "lots"),
+        children=later.children.astype(object).mask(later.index == 9_000, "some"),
+    )
+    model.save("m.mlkit")
+    dirty.to_csv("new.csv", index=False)
+    assert main("monitor m.mlkit new.csv --json".split()) == 0
+    streamed, whole = json.loads(capsys.readouterr().out), model.monitor(dirty).to_dict()
+    assert streamed["strays"] == whole["strays"] == {"income": 3, "children": 1}
+    assert streamed["verdict"] == "watch" and streamed["rows"] == len(later)
+    with pytest.raises(mlkit.MlkitError, match="should hold numbers"):
+        model.decide(dirty)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['trailing', 'onset', 'Periods', 'with_newest', 'draw_heatmap']
 
-# %% ../../nbs/06_operations/14_periods.ipynb #5d48cdf1
+# %% ../../nbs/06_operations/14_periods.ipynb #c5f024b9
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from ..core.columns import Ints
 from ..core.display import canvas, label
 from ..data.profile import name_ticks
 from ..evaluation.binning import STATUSES, stability
-from ..evaluation.drift import Drift
+from ..evaluation.drift import Drift, figures_of
 from .tally import Tally
 from .trained import Trained
 
@@ -38,7 +38,7 @@ def onset(statuses: Ints, start: int) -> int:
         first -= 1
     return first
 
-# %% ../../nbs/06_operations/14_periods.ipynb #e7906c81
+# %% ../../nbs/06_operations/14_periods.ipynb #1665456d
 @dataclass(frozen=True, repr=False, eq=False)
 class Periods(Drift):
     """Drift from a model's reference, whole and by period. The last binning is the score's."""
@@ -70,19 +70,15 @@ class Periods(Drift):
         return np.stack(found, axis=1)
 
     def figures(self, at: int) -> dict[str, Any]:
-        dated = [name[0].isdigit() for name in self.periods]
-        return (
-            with_newest(self, at, super().figures(at), np.flatnonzero(dated))
-            if any(dated)
-            else super().figures(at)
-        )
+        whole, dated = super().figures(at), np.flatnonzero([name[0].isdigit() for name in self.periods])
+        return with_newest(self, at, whole, dated) if len(dated) else whole
 
     def by_period(self) -> pd.DataFrame:
         """The PSI of each column and of the score, with a column for each period."""
         names = pd.Index([bins.name for bins in self.binnings], name="column")
         return pd.DataFrame(self.history[0], names, self.periods)
 
-# %% ../../nbs/06_operations/14_periods.ipynb #bbbae7ac
+# %% ../../nbs/06_operations/14_periods.ipynb #083984ed
 def with_newest(found: Periods, at: int, whole: dict[str, Any], dated: Ints) -> dict[str, Any]:
     """One column's figures for all the rows, revised by what the newest periods show."""
     bins, counts, statuses = found.binnings[at], found.counts_of(at)[dated], found.history[2, at, dated]
@@ -92,13 +88,12 @@ def with_newest(found: Periods, at: int, whole: dict[str, Any], dated: Ints) -> 
     recent = np.array([counts[start:].sum(axis=0) for start in starts])
     psi, noise, status = stability(np.array(bins.counts), recent, found.tests)
     if status[worst := int(status.argmax())]:
-        move = Drift([bins], [recent[worst]]).figures(0)["largest move"]
-        revised = {"status": str(STATUSES[max(int(status[worst]), overall)]), "largest move": move}
-        return (
-            whole
-            | revised
-            | {"newest psi": float(psi[worst]), "since": names[onset(statuses, starts[worst])]}
-        )
+        return whole | {
+            "status": str(STATUSES[max(int(status[worst]), overall)]),
+            "largest move": figures_of(bins, recent[worst], found.tests)["largest move"],
+            "newest psi": float(psi[worst]),
+            "since": names[onset(statuses, starts[worst])],
+        }
     if statuses.max() == 2:
         overall = max(overall, 1)
         whole = whole | {"largest move": f"drifted in {names[int(statuses.argmax())]}, and back since"}
