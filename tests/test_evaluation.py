@@ -9,6 +9,8 @@ from scipy.special import expit, ndtr, softmax
 from sklearn import metrics as sk
 
 import mlkit
+from mlkit.core.columns import Columns, Outcome
+from mlkit.evaluation.segments import find_segments
 
 SEEDS = st.integers(0, 2**32 - 1)
 
@@ -174,6 +176,8 @@ def test_compare_passes_equals_and_stops_a_loss():
         (([0, 1], [0.1, 0.2]), {"costs": 5}, "two numbers"),
         (([0, 1], [0.1, 0.2]), {"group": [1]}, "groups"),
         (([], []), {}, "no rows"),
+        (([[0, 1], [1, 0]], [0.1, 0.2]), {}, "one label for each row"),
+        ((1, [0.1]), {}, "one label for each row"),
     ],
 )
 def test_bad_input(arguments, options, cause):
@@ -202,3 +206,19 @@ def test_classes_give_the_order_of_the_columns_and_leave_the_event_alone():
     named = mlkit.evaluate(np.where(y, "fraud", "legit"), scores, classes=["legit", "fraud"])
     assert named.score == mlkit.evaluate(pd.DataFrame({"y": y})[::-1], pd.Series(scores)).score > 0.7
     assert "The event is 'fraud'" in repr(named)
+
+
+@pytest.mark.parametrize("kind", [bool, int, float])
+def test_named_columns_of_flags_are_found_in_any_order(kind):
+    y, scores = np.array([1, 0, 1, 0]).astype(kind), np.array([0.9, 0.2, 0.7, 0.1])
+    assert mlkit.evaluate(y, pd.DataFrame({kind(1): scores, kind(0): 1 - scores})).score == 1
+
+
+def test_a_later_segment_shows_the_rows_that_made_it_surprising():
+    rng = np.random.default_rng(0)
+    flags = rng.random((20_000, 2)) < [0.2, 0.5]
+    y = rng.random(20_000) < np.select(flags.T, [0.5, 0.1], 0.2)
+    columns, outcome = Columns(("a", "b"), flags.astype(float)), Outcome.of(y, classes=2)
+    found, rest = find_segments(columns, outcome, np.full(20_000, 0.2)), flags[:, 1] & ~flags[:, 0]
+    assert found.rows.tolist() == [flags[:, 0].sum(), rest.sum()]
+    assert found.actual[1] == pytest.approx(y[rest].mean())

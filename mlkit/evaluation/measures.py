@@ -15,13 +15,13 @@ from scipy.special import entr
 from ..core.columns import Floats, Ints, Outcome
 from ..core.metrics import Ranking, mean_loss
 
-# %% ../../nbs/05_evaluation/00_measures.ipynb #5ac0ef91
+# %% ../../nbs/05_evaluation/00_measures.ipynb #14196fa5
 def confusion(outcome: Outcome, decided: Ints) -> Floats:
     """The weight of rows by true class (rows) and decided class (columns), with every class present."""
     cells = outcome.y.astype(int) * outcome.classes + decided
     return np.bincount(cells, outcome.weight, outcome.classes**2).reshape(outcome.classes, -1).astype(float)
 
-
+# %% ../../nbs/05_evaluation/00_measures.ipynb #e1e1781c
 def class_metrics(matrix: Floats, beta: float | None = None) -> dict[str, Floats]:
     """Each class's precision, recall and F scores. A share of nothing is 0, as in scikit-learn."""
     right, true, decided = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
@@ -56,7 +56,7 @@ def grade(auc: float) -> str | None:
     """The conventional letter for an AUC."""
     return None if math.isnan(auc) else "FDCBA"[sum(auc >= line for line in (0.6, 0.7, 0.8, 0.9))]
 
-# %% ../../nbs/05_evaluation/00_measures.ipynb #10329c00
+# %% ../../nbs/05_evaluation/00_measures.ipynb #af4fbab1
 def probability_metrics(outcome: Outcome, predicted: Floats, matrix: Floats) -> dict[str, float]:
     """Log loss, that of always predicting the base rate, and for two classes the Brier score."""
     base = float(entr(matrix.sum(axis=1) / matrix.sum()).sum())
@@ -65,7 +65,7 @@ def probability_metrics(outcome: Outcome, predicted: Floats, matrix: Floats) -> 
         metrics["brier"] = float(np.average(np.square(outcome.y - predicted), weights=outcome.weight))
     return metrics
 
-
+# %% ../../nbs/05_evaluation/00_measures.ipynb #85b300d7
 def regression_metrics(outcome: Outcome, predicted: Floats) -> dict[str, float]:
     """RMSE, mean absolute error, and the share of variance explained."""
     squared, variance = mean_loss(outcome, predicted), mean_loss(outcome, outcome.mean())
