@@ -51,18 +51,17 @@ class Finding:
         """The finding as another program gets it."""
         return {name: value for name, value in vars(self).items() if name != "wording"}
 
-# %% ../../nbs/00_core/02_findings.ipynb #0ad1c18c
+# %% ../../nbs/00_core/02_findings.ipynb #9b853885
 def added_up(findings: Iterable[Finding]) -> list[Finding]:
     """One finding for each code and column, with the total count."""
     kinds: dict[tuple[str, str | None], list[Finding]] = {}
     for found in findings:
         kinds.setdefault((found.code, found.column), []).append(found)
-    return [
-        min(alike, key=lambda found: found.severity != "warning").recounted(
-            sum(found.count for found in alike)
-        )
-        for alike in kinds.values()
-    ]
+    added = []
+    for alike in kinds.values():
+        gravest = min(alike, key=lambda found: found.severity != "warning")
+        added.append(gravest.recounted(sum(found.count for found in alike)))
+    return added
 
 # %% ../../nbs/00_core/02_findings.ipynb #30358767
 class Findings(Result):
