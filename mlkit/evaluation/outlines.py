@@ -12,7 +12,7 @@ import pandas as pd
 from ..core.columns import Floats, Outcome
 from ..core.metrics import Pile, Ranking
 
-# %% ../../nbs/05_evaluation/03_outlines.ipynb #06ac8ba8
+# %% ../../nbs/05_evaluation/03_outlines.ipynb #c0cfdc34
 def percentiles(pile: Pile, count: int) -> Floats:
     """The scores at evenly spaced shares of a pile's weight."""
     at = pile.under[1:].searchsorted(np.linspace(0, pile.total, count + 1))
@@ -35,9 +35,8 @@ def ranking_outline(ranking: Ranking, threshold: float | None) -> Floats:
     marks = percentiles(everyone, 100)
     for_plots = np.r_[percentiles(events, 50), np.arange(41) / 40, threshold or 0]
     cuts = np.unique(np.r_[marks, np.nextafter(marks, np.inf), for_plots])
-    return np.array([cuts, events.reaching(cuts), others.reaching(cuts), summed_scores(everyone, cuts)]).T[
-        ::-1
-    ]
+    sums = summed_scores(everyone, cuts)
+    return np.array([cuts, events.reaching(cuts), others.reaching(cuts), sums]).T[::-1]
 
 # %% ../../nbs/05_evaluation/03_outlines.ipynb #dec15c35
 def gains_table(outline: Floats, tops: Floats | None = None) -> pd.DataFrame:
