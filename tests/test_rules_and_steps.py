@@ -219,3 +219,13 @@ def test_rare_words_stay_out_of_the_file_and_noise_text_scores_as_noise(quick):
 def test_no_weak_segments_in_noise():
     rng = np.random.default_rng(0)
     assert mlkit.weak_segments(pd.DataFrame(rng.normal(size=(3_000, 8))), rng.random(3_000) < 0.2).empty
+
+
+def test_crossing_a_number_says_what_to_do(loans):
+    with pytest.raises(mlkit.MlkitError, match="'income' holds numbers.*cross 'income bin'"):
+        mlkit.Transformer(mlkit.Cross(["region", "income"])).fit(loans)
+
+
+def test_a_misspelt_metric_fails_where_the_recipe_is_written():
+    with pytest.raises(mlkit.MlkitError, match="Did you mean 'roc_auc'"):
+        mlkit.Recipe(metric="rocauc")

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['STEPS', 'as_step', 'Recipe']
 
-# %% ../../nbs/04_scoring/04_recipe.ipynb #c3c0103e
+# %% ../../nbs/04_scoring/04_recipe.ipynb #c6764108
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, cast
 
 from ..core.errors import OptionError, quote
@@ -23,6 +24,7 @@ from ..features.derived import Derive
 from ..features.history import History
 from ..features.rules import Rule, rule_features
 from ..features.text import Words
+from .blending import METRICS
 
 # %% ../../nbs/04_scoring/04_recipe.ipynb #347e4dbe
 STEPS: dict[str, Any] = {"Bins": Bins, "Cross": Cross, "Calendar": Calendar, "Words": Words}
@@ -40,7 +42,7 @@ def as_step(given: Any) -> Step:
         )
     return cast(Step, given)
 
-# %% ../../nbs/04_scoring/04_recipe.ipynb #31da9f41
+# %% ../../nbs/04_scoring/04_recipe.ipynb #3a01bd99
 @stored
 @dataclass(frozen=True)
 class Recipe(Options):
@@ -65,6 +67,8 @@ class Recipe(Options):
         require_whole("n_jobs", 1 if self.n_jobs in (None, -1) else self.n_jobs, least=1)
         require_whole("sample", self.sample, least=100)
         require_among("search", self.search, ["staged", "random"])
+        if self.metric is not None:
+            require_among("metric", self.metric, dict.fromkeys(chain(*METRICS.values())))
         require_among("device", str(self.device).partition(":")[0], ["cpu", "cuda", "gpu"])
         for sign in self.monotone.values() if isinstance(self.monotone, Mapping) else [self.monotone]:
             require_among("A column's direction in monotone=", sign, [1, -1])
