@@ -8,6 +8,7 @@ import pytest
 
 import mlkit
 from mlkit.features.catalog import Entry
+from mlkit.features.selection import unimportant
 
 REAL = {f"x{n}" for n in range(5)}
 
@@ -82,3 +83,8 @@ def test_coverage_within_a_subgroup(loans):
         table, "bad", recipe={"trials": 1, "catalog": {"subgroup": "owner"}}
     ).catalog.features["income"]
     assert (entry.coverage, entry.subgroup_coverage) == (pytest.approx(loans.owner.mean(), abs=1e-4), 1)
+
+
+def test_a_tiny_share_is_not_reported_as_zero():
+    reasons = unimportant(pd.Series({"a": 0.9999, "b": 0.0001}), 0.95)
+    assert reasons["b"].startswith("it has under 0.1% of the importance")
