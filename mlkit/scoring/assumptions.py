@@ -58,7 +58,7 @@ def residual_checks(outcome: Outcome, predicted: Floats) -> list[tuple[str, floa
         ]
     return [(name, figure, bool(holds)) for name, figure, holds in checks]
 
-# %% ../../nbs/04_scoring/01_assumptions.ipynb #5265baac
+# %% ../../nbs/04_scoring/01_assumptions.ipynb #19b995a0
 @stored
 @dataclass(frozen=True, repr=False, eq=False)
 class BaselineReport(Result):
@@ -87,12 +87,8 @@ class BaselineReport(Result):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The largest effects, on the first output."""
         top = self.to_frame().iloc[:12, 0]
-        ax = canvas(
-            ax,
-            title="What raises the baseline's score (orange) and what lowers it",
-            x="Effect on the margin",
-            y="",
-        )
+        title = "What raises the baseline's score (orange) and what lowers it"
+        ax = canvas(ax, title=title, x="Effect on the margin", y="")
         return bars(ax, top, [ORANGE if effect > 0 else BLUE for effect in top])
 
 # %% ../../nbs/04_scoring/01_assumptions.ipynb #04cba28e

@@ -17,7 +17,7 @@ from ..core.state import stored
 from ..core.steps import Chain
 from ..features.readiness import readiness
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #38fe7c6d
+# %% ../../nbs/04_scoring/00_baseline.ipynb #e96a1e4c
 @stored
 @dataclass(frozen=True, eq=False)
 class Baseline:
@@ -36,15 +36,14 @@ class Baseline:
 
     def weighted_sum(self, ready: Floats) -> Floats:
         """The same, for rows that have been through the steps."""
-        exact = (
-            np.einsum("rf,fo->ro", ready, self.coefficients)
-            if self.coefficients.shape[1] == 1
-            else ready @ self.coefficients
-        )
+        if self.coefficients.shape[1] == 1:
+            exact = np.einsum("rf,fo->ro", ready, self.coefficients)
+        else:
+            exact = ready @ self.coefficients
         # The last bits of a matrix product depend on the batch's size. A score must not.
         return np.asarray(exact.astype(np.float32) + self.intercept)
 
-# %% ../../nbs/04_scoring/00_baseline.ipynb #c09b686a
+# %% ../../nbs/04_scoring/00_baseline.ipynb #b617a932
 def fit_logistic(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
     """Coefficients and intercepts for each output. A class with no rows gets a very low intercept."""
     from sklearn.exceptions import ConvergenceWarning
@@ -61,7 +60,7 @@ def fit_logistic(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
         coefficients[:, fitted], intercept[fitted] = model.coef_.T, model.intercept_
     return (np.diff(coefficients), np.diff(intercept)) if outcome.classes == 2 else (coefficients, intercept)
 
-
+# %% ../../nbs/04_scoring/00_baseline.ipynb #6d38ebff
 def fit_ridge(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
     """Coefficients and the intercept for a numeric target."""
     from sklearn.linear_model import Ridge, RidgeCV
@@ -72,7 +71,7 @@ def fit_ridge(X: Floats, outcome: Outcome) -> tuple[Floats, Floats]:
     model = Ridge(alpha).fit(X, outcome.y, outcome.weight)
     return model.coef_[:, None], np.array([model.intercept_])
 
-
+# %% ../../nbs/04_scoring/00_baseline.ipynb #3a542190
 def fit_baseline(columns: Columns, outcome: Outcome, *, most: int = 30_000) -> Baseline:
     """The baseline for a table of numbers and categories."""
     rows, outcome = outcome.thinned(most)
