@@ -7,7 +7,7 @@ __all__ = ['Severity', 'Finding', 'added_up', 'Findings']
 
 # %% ../../nbs/00_core/02_findings.ipynb #c4b8cfc0
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import pandas as pd
@@ -16,7 +16,7 @@ from .display import Result, Section
 from .errors import counted
 from .state import stored
 
-# %% ../../nbs/00_core/02_findings.ipynb #71682501
+# %% ../../nbs/00_core/02_findings.ipynb #f452a731
 Severity = Literal["warning", "info"]
 
 
@@ -42,10 +42,11 @@ class Finding:
 
     def recounted(self, count: int) -> "Finding":
         """The same finding, for a larger input that has `count` such rows."""
-        if self.wording:
-            return self.counting(self.code, self.severity, self.column, count, self.wording)
-        total = f" That counts one part of the input. In all, it is {counted(count, 'row')}."
-        return self if count == self.count else replace(self, message=self.message + total, count=count)
+        return (
+            self.counting(self.code, self.severity, self.column, count, self.wording)
+            if self.wording
+            else self
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The finding as another program gets it."""

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['BLOCK', 'CELLS', 'SPARSE', 'WHOLE_ONLY', 'closed_text', 'blocks_of', 'counting_from', 'delimited_chunks', 'opening',
-           'text_chunks', 'folder_columns', 'parquet_chunks', 'first_bytes', 'read_chunks']
+           'text_chunks', 'parquet_chunks', 'first_bytes', 'read_chunks']
 
-# %% ../../nbs/01_data/26_chunks.ipynb #2529a089
+# %% ../../nbs/01_data/26_chunks.ipynb #09beb5b0
 import gzip
 import io
 import re
@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 
 import pandas as pd
 
@@ -29,7 +29,7 @@ from mlkit.data.delimited import (
     read_delimited,
     top_records,
 )
-from .formats import as_cells, naming, read_cells, read_json
+from .formats import as_cells, folder_columns, naming, read_cells, read_json
 from .layout import find_header
 from .tables import from_arrow
 
@@ -120,19 +120,7 @@ def text_chunks(
             table.attrs[SPARSE] = True
             yield table
 
-# %% ../../nbs/01_data/26_chunks.ipynb #28ad1e77
-def folder_columns(path: Path) -> Any:
-    """Arrow's `partitioning` for subfolders such as 'year=2024', under which 'branch=007' keeps its zeros."""
-    import pyarrow.dataset
-
-    padded = {folder.name.partition("=")[0] for folder in path.rglob("*=0[0-9]*") if folder.is_dir()}
-    if not padded:
-        return "hive"
-    guessed = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive").partitioning.schema
-    fields = [field.with_type(pyarrow.string()) if field.name in padded else field for field in guessed]
-    return pyarrow.dataset.partitioning(pyarrow.schema(fields), flavor="hive")
-
-
+# %% ../../nbs/01_data/26_chunks.ipynb #ef764cbc
 def parquet_chunks(path: Path, cells: int) -> Iterator[pd.DataFrame]:
     """The chunks of a Parquet file, or of a folder of them."""
     import pyarrow.dataset

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['copy_groups', 'names_rows', 'find_copies', 'group_codes', 'join_groups']
 
-# %% ../../nbs/01_data/17_copies.ipynb #fd4e6895
+# %% ../../nbs/01_data/17_copies.ipynb #5e791d3a
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from ..core.columns import Floats, Ints
 from .levels import tidy
 from .roles import is_counter
-from .values import distinct
+from .values import distinct, factorized
 
 # %% ../../nbs/01_data/17_copies.ipynb #64002e47
 def copy_groups(pattern: NDArray[np.uint64], log_chance: Floats) -> Ints | None:
@@ -28,7 +28,7 @@ def copy_groups(pattern: NDArray[np.uint64], log_chance: Floats) -> Ints | None:
     copied = (sizes > 1) & unlikely & (sizes <= max(10, rows / 50))
     return pd.factorize(np.where(copied, groups, rows + np.arange(rows)))[0] if copied.any() else None
 
-# %% ../../nbs/01_data/17_copies.ipynb #5d47ca61
+# %% ../../nbs/01_data/17_copies.ipynb #0ff923ea
 def names_rows(name: Any, column: pd.Series) -> bool:
     """Whether a column whose values hardly repeat is an identifier, and not a measurement."""
     if column.dtype.kind in "iuf":
@@ -41,7 +41,7 @@ def find_copies(features: pd.DataFrame) -> Ints | None:
     rows, looked = len(features), False
     pattern, log_chance = np.zeros(rows, dtype=np.uint64), np.zeros(rows)
     for name, column in features.items():
-        codes = distinct(column)[0] + 1
+        codes = factorized(column)[0] + 1
         counts = np.bincount(codes)
         if len(counts) > 0.9 * rows and names_rows(name, column):
             continue

@@ -152,7 +152,7 @@ def parse_body(body: pa.Buffer, width: int, separator: str, *, quoted: bool) -> 
         raise DataError(broken if "UTF8" in str(error) else TOO_LONG) from error
     return table, misfits
 
-# %% ../../nbs/01_data/08_delimited.ipynb #d8e40000
+# %% ../../nbs/01_data/08_delimited.ipynb #70a9d124
 def judge_misfits(text: bytes, misfits: Sequence[str], width: int, separator: str) -> list[Finding]:
     """Raise if a record of the wrong length has lost or shifted a value; otherwise count the short ones."""
     rows = [cells_of(record, separator) for record in misfits]
@@ -174,11 +174,8 @@ def judge_misfits(text: bytes, misfits: Sequence[str], width: int, separator: st
     short = [record for record, row in zip(misfits, rows, strict=True) if len(row) < width]
     if not short:
         return []
-    message = (
-        f"The file has {counted(len(short), 'line')} with too few cells, such as {quote(short[0])}. "
-        "The cells at the end are taken to be empty."
-    )
-    return [Finding("short_lines", "warning", None, message, len(short))]
+    rest = f"with too few cells, such as {quote(short[0])}. The cells at the end are taken to be empty."
+    return [Finding.counting("short_lines", "warning", None, len(short), ("The file has", "line", rest))]
 
 # %% ../../nbs/01_data/08_delimited.ipynb #6f3af533
 def spans_lines(table: pa.Table) -> bool:

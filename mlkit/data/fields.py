@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.columns import MISSING, OTHER, Category, Dates, Floats, Text
-from ..core.errors import DataError, counted, listing, quote
+from ..core.errors import DataError, listing, quote
 from ..core.findings import Finding
 from ..core.state import stored
 from .levels import LevelIndex, tidy_all
@@ -59,18 +59,20 @@ class Field:
         decimal, missing = request.decimal or self.spelling.decimal, self.spelling.missing + request.missing
         return replace(self.spelling, decimal=decimal, dayfirst=dayfirst, missing=missing)
 
-# %% ../../nbs/01_data/12_fields.ipynb #572367f4
+# %% ../../nbs/01_data/12_fields.ipynb #c4b0c1dd
 def unseen_finding(field: Field, unseen: Iterable[str], rows: int, total: int) -> Finding:
     """The record that some `rows` of the `total` had no known level."""
     expected = field.other * total
     surprising = rows > 2 * expected + 5 * np.sqrt(expected) + (field.other > 0)
-    message = (
-        f"{quote(field.name)} has {counted(rows, 'row')} with a level that training saw rarely or "
-        f"never: {listing(dict.fromkeys(unseen), most=3)}."
+    examples = listing(dict.fromkeys(unseen), most=3)
+    wording = (
+        f"{quote(field.name)} has",
+        "row",
+        f"with a level that training saw rarely or never: {examples}.",
     )
-    return Finding("unseen_level", "warning" if surprising else "info", field.name, message, rows)
+    return Finding.counting("unseen_level", "warning" if surprising else "info", field.name, rows, wording)
 
-# %% ../../nbs/01_data/12_fields.ipynb #cd23ebeb
+# %% ../../nbs/01_data/12_fields.ipynb #f560b40f
 def second_look(field: Field, values: Sequence[Any], texts: Sequence[str], spelling: Spelling) -> list[int]:
     """A code for each value, given its tidy text: a level's, MISSING or OTHER."""
     codes = []
@@ -95,11 +97,12 @@ def read_category(field: Field, values: Values, spelling: Spelling, findings: li
         codes[again] = second_look(field, raw, texts, spelling)
         mended = [at for at in again[inexact & (codes[again] >= 0)] if isinstance(uniques[at], str)]
         if rows := int(counts[mended].sum()):
-            message = (
-                f"In {quote(field.name)}, {counted(rows, 'row')} matched a level only after mending case or "
-                "spacing."
+            wording = (
+                f"In {quote(field.name)},",
+                "row",
+                "matched a level only after mending case or spacing.",
             )
-            findings.append(Finding("respelled", "info", field.name, message, rows))
+            findings.append(Finding.counting("respelled", "info", field.name, rows, wording))
         if rows := int(counts[codes == OTHER].sum()):
             unseen = compress(texts, (codes[again] == OTHER).tolist())
             findings.append(unseen_finding(field, unseen, rows, len(positions)))
@@ -113,17 +116,18 @@ def read_text(field: Field, values: Values, spelling: Spelling) -> Text:
     gaps = [not text or (spelling.missing != () and text.casefold() in spelling.missing) for text in texts]
     return Text(np.where(gaps, MISSING, np.arange(len(texts)))[positions], texts, field.index.standard)
 
-# %% ../../nbs/01_data/12_fields.ipynb #04784e03
+# %% ../../nbs/01_data/12_fields.ipynb #39f311cd
 def accepted(field: Field, values: Values, parsed: Parsed, findings: list[Finding]) -> Any:
     """The parsed values, if none was a stray."""
     if parsed.strays is not None:
         raise DataError(parsed.complaint(values, field.name))
     if parsed.coerced:
-        message = (
-            f"In {quote(field.name)}, {counted(parsed.coerced, 'value')} had to be converted to a "
-            f"{field.role} or to missing."
+        wording = (
+            f"In {quote(field.name)},",
+            "value",
+            f"had to be converted to a {field.role} or to missing.",
         )
-        findings.append(Finding("coerced", "info", field.name, message, parsed.coerced))
+        findings.append(Finding.counting("coerced", "info", field.name, parsed.coerced, wording))
     return parsed.values
 
 
@@ -142,7 +146,7 @@ def require_same_scale(field: Field, numbers: Floats, percent: bool) -> None:
             "'42%' is read as 42, and a spreadsheet holds it as 0.42: use training's form."
         )
 
-# %% ../../nbs/01_data/12_fields.ipynb #e2c45c3b
+# %% ../../nbs/01_data/12_fields.ipynb #33b27b03
 def read_number(field: Field, values: Values, spelling: Spelling, findings: list[Finding]) -> Floats:
     """A request's column as numbers, cleaned as it was in training."""
     parsed = to_numbers(values, field.name, replace(spelling, percent=False), typical=field.typical)
@@ -154,11 +158,8 @@ def read_number(field: Field, values: Values, spelling: Spelling, findings: list
         low, high = field.valid or (-np.inf, np.inf)
         void = np.isin(numbers, spelling.sentinels()) | (numbers < low) | (numbers > high)
         if rows := int(void.sum()):
-            message = (
-                f"In {quote(field.name)}, {counted(rows, 'value')} declared missing or impossible became "
-                "missing."
-            )
-            findings.append(Finding("declared_missing", "info", field.name, message, rows))
+            wording = (f"In {quote(field.name)},", "value", "declared missing or impossible became missing.")
+            findings.append(Finding.counting("declared_missing", "info", field.name, rows, wording))
         numbers = np.where(void, np.nan, numbers)
     return np.where(np.isinf(numbers), numbers, numbers.clip(*field.caps)) if field.caps else numbers
 

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'MAX_UNPACKED', 'MAX_SHEET_CELLS', 'DAMAGED', 'unpacking_limit', 'require_within',
-           'require_sane_sheets', 'read_workbook', 'contents', 'unpacked', 'read_json', 'open_table', 'naming',
-           'as_cells', 'read_cells']
+           'require_sane_sheets', 'read_workbook', 'contents', 'unpacked', 'read_json', 'folder_columns',
+           'read_parquet', 'open_table', 'naming', 'as_cells', 'read_cells']
 
 # %% ../../nbs/01_data/09_formats.ipynb #1fe6a105
 import gzip
@@ -117,16 +117,37 @@ def read_json(text: bytes) -> pd.DataFrame:
         raise DataError('Each row must be a JSON object, such as {"age": 34}.')
     return as_table(rows)
 
-# %% ../../nbs/01_data/09_formats.ipynb #f8069375
+# %% ../../nbs/01_data/09_formats.ipynb #4038ef4e
+def folder_columns(path: Path) -> Any:
+    """Arrow's `partitioning` for subfolders such as 'year=2024', under which 'branch=007' keeps its zeros."""
+    import pyarrow.dataset
+
+    padded = {folder.name.partition("=")[0] for folder in path.rglob("*=0[0-9]*") if folder.is_dir()}
+    if not padded:
+        return "hive"
+    guessed = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive").partitioning.schema
+    fields = [field.with_type(pyarrow.string()) if field.name in padded else field for field in guessed]
+    return pyarrow.dataset.partitioning(pyarrow.schema(fields), flavor="hive")
+
+
+def read_parquet(source: Path | Bytes) -> pd.DataFrame:
+    """The table in a folder of Parquet files, or in the bytes of one."""
+    from pyarrow.parquet import read_table
+
+    if isinstance(source, Path):
+        return from_arrow(read_table(source, partitioning=folder_columns(source)))
+    return from_arrow(read_table(pa.BufferReader(pa.py_buffer(source))))
+
+# %% ../../nbs/01_data/09_formats.ipynb #b4c45ac3
 def open_table(
     path: Path, *, encoding: str | None, separator: str | None, **layout: Any
 ) -> tuple[Sheet | pd.DataFrame, list[Finding]]:
     """Hand a file to the reader of its kind."""
-    raw = b"PAR1" if path.is_dir() and any(path.rglob("*.parquet")) else unpacked(contents(path))
+    if path.is_dir() and any(path.rglob("*.parquet")):
+        return read_parquet(path), []
+    raw = unpacked(contents(path))
     if raw[:4] == b"PAR1":
-        from pyarrow.parquet import read_table
-
-        return from_arrow(read_table(path if path.is_dir() else pa.BufferReader(pa.py_buffer(raw)))), []
+        return read_parquet(raw), []
     if raw[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return read_workbook(unpacked(raw), **layout), []
     text, findings = to_utf8(raw, encoding)

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.columns import MISSING, Columns, Floats
-from ..core.errors import DataError, counted, listing, no_column, quote
+from ..core.errors import DataError, listing, no_column, quote
 from ..core.findings import Finding
 from ..core.state import stored
 from .fields import Field, read_category, read_date, read_number, read_text
@@ -70,7 +70,7 @@ def gather(data: Any, labels: Sequence[Any]) -> Request:
     names = locate(labels, keys)
     return Request(list(zip(*(map(row.get, names) for row in records), strict=True)), len(records))
 
-# %% ../../nbs/01_data/13_schema.ipynb #48f0c535
+# %% ../../nbs/01_data/13_schema.ipynb #33eb35ce
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -81,8 +81,8 @@ def finite(matrix: Floats, names: Sequence[str], findings: list[Finding]) -> Flo
         matrix[endless] = np.nan
         for name, rows in zip(names, endless.sum(axis=0), strict=True):
             if rows:
-                message = f"In {quote(name)}, {counted(rows, 'infinite value')} became missing."
-                findings.append(Finding("infinite", "info", name, message, int(rows)))
+                wording = (f"In {quote(name)},", "infinite value", "became missing.")
+                findings.append(Finding.counting("infinite", "info", name, int(rows), wording))
     return matrix
 
 # %% ../../nbs/01_data/13_schema.ipynb #28b0dcf0
