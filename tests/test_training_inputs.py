@@ -85,6 +85,12 @@ def test_labels_give_the_same_metrics(loans, new, tidy, quick, good, bad, positi
     )
 
 
+def test_a_row_with_two_reasons_to_go_is_counted_once(loans):
+    table = loans.assign(bad=loans.bad.mask(loans.index < 10))
+    with pytest.raises(mlkit.MlkitError, match=f"10 for 'no label', {len(loans) - 10:,} for 'too young"):
+        prepare(table, "bad", brief={"label_window": "9999D"})
+
+
 def test_yes_is_the_event_even_when_it_is_common(loans):
     assert prepare(loans.assign(bad=np.where(loans.bad, "no", "yes")), "bad").target.positive == "yes"
 

@@ -19,7 +19,7 @@ from ..evaluation.scorers import Allowed
 from .tally import Tally, tally_of
 from .trained import Trained
 
-# %% ../../nbs/06_operations/26_partitions.ipynb #074e5a32
+# %% ../../nbs/06_operations/26_partitions.ipynb #d04f826a
 def is_dask(data: Any) -> bool:
     """Whether data is a Dask collection. It does not import Dask to find out."""
     return hasattr(type(data), "__dask_graph__")
@@ -42,7 +42,7 @@ def total(results: list[Any], combine: Callable[[Any, Any], Any] = add) -> Any:
         results = [delayed(reduce)(combine, results[at : at + 8]) for at in range(0, len(results), 8)]
     return results[0].compute()
 
-
+# %% ../../nbs/06_operations/26_partitions.ipynb #e41d4fb8
 def survey_of(model: Trained, frame: Any, allow_empty: Allowed) -> Survey:
     """The survey of all the partitions; an error if a column is wrongly empty in all of them."""
     fields = model.raw_fields
@@ -60,13 +60,14 @@ def mapped(model: Trained, method: str, frame: Any, allow_empty: Allowed, **opti
 
     return frame.map_partitions(score, meta=score(frame._meta), enforce_metadata=False)
 
-
+# %% ../../nbs/06_operations/26_partitions.ipynb #53fee320
 def tally_partitions(model: Trained, frame: Any, **how: Any) -> Tally:
     """The sum of the tallies of all the partitions."""
     survey = survey_of(model, frame, allow_empty=True)
-    tally: Tally = total(
-        each_partition(frame, lambda rows, number: tally_of(model, survey.declare(rows), seed=number, **how))
-    )
-    return replace(
-        tally, emptied=tuple(str(found.column) for found in survey.empties(model.raw_fields, True))
-    )
+
+    def count(rows: pd.DataFrame, number: int) -> Tally:
+        return tally_of(model, survey.declare(rows), seed=number, **how)
+
+    tally: Tally = total(each_partition(frame, count))
+    emptied = survey.empties(model.raw_fields, True)
+    return replace(tally, emptied=tuple(str(found.column) for found in emptied))
