@@ -325,3 +325,14 @@ append_lines("log.jsonl", '{"a": 1}\\n{"a": 2}\\n')
 """
     done = subprocess.run([sys.executable, "-B", "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert "no room" in done.stderr and (tmp_path / "log.jsonl").read_text() == '{"a": 1}\n'
+
+
+def test_a_failed_gate_exits_with_1_though_nobody_reads_its_output(model, tmp_path):
+    model.save(tmp_path / "m")
+    mlkit.write(draw_loans(300, seed=2), tmp_path / "new.csv")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-m", "mlkit", *"test m new.csv --fresh --floor roc_auc=0.999".split()]
+    with open(writer, "wb") as closed:
+        done = subprocess.run(command, cwd=tmp_path, stdout=closed, stderr=subprocess.PIPE)
+    assert done.returncode == 1 and b"Traceback" not in done.stderr

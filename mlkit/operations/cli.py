@@ -86,7 +86,7 @@ def parser() -> Parser:
             own.add_argument("--json", action="store_true", help="print the result as JSON")
     return top
 
-# %% ../../nbs/06_operations/28_cli.ipynb #339c6dfb
+# %% ../../nbs/06_operations/28_cli.ipynb #4e68232a
 def output_of(options: Namespace) -> Any:
     """Import the chosen command and run it."""
     home = import_module(f"mlkit.operations.{COMMANDS[options.command].home}")
@@ -96,11 +96,12 @@ def output_of(options: Namespace) -> Any:
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run the `mlkit` command and return its exit code."""
+    code = 0
     try:
         options = parser().parse_args(words)
         output = output_of(options)
+        code = 0 if output.passed else 1  # before printing, so that a closed pipe cannot pass a gate
         output.show(as_json=getattr(options, "json", False))
-        return 0 if output.passed else 1
     except MlkitError as error:
         print(f"mlkit: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2
@@ -111,4 +112,4 @@ def main(words: Sequence[str] | None = None) -> int:
     except Exception:
         traceback.print_exc()
         return 70
-    return 0
+    return code

@@ -77,13 +77,12 @@ def model_data(model: Model) -> dict[str, Any]:
     }
     return about | evaluation_data(model.evaluation)
 
-# %% ../../nbs/06_operations/29_commands.ipynb #e956cd5b
+# %% ../../nbs/06_operations/29_commands.ipynb #6c1f1fc4
 def layout_of(options: Namespace) -> dict[str, Any]:
     """The options that say where the table is in its file."""
     separator = "\t" if options.separator in ("\\t", "tab") else options.separator
-    return {name: getattr(options, name) for name in ("encoding", "header", "sheet")} | {
-        "separator": separator
-    }
+    layout = {name: getattr(options, name) for name in ("encoding", "header", "sheet")}
+    return layout | {"separator": separator}
 
 
 def declared(cells: pd.DataFrame, options: Namespace) -> pd.DataFrame:

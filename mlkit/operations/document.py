@@ -44,7 +44,7 @@ def outcomes_of(tests: Sequence[Any], version: str) -> pd.DataFrame:
     lines = [(one["name"], "passed" if one["passed"] else "NOT PASSED", one["message"]) for one in found]
     return pd.DataFrame(lines, columns=["test", "result", "detail"])
 
-# %% ../../nbs/06_operations/20_document.ipynb #0abf0df4
+# %% ../../nbs/06_operations/20_document.ipynb #2f35e295
 CAUTIONS = (
     "suspect too_good kept_leak time_gap rate_moved no_holdout refit updated baseline_better rare_class"
 ).split()
@@ -72,14 +72,14 @@ def plan_chapter(model: Trained) -> list[Block]:
     plan = {
         "Watched": f"The score and {columns}, by month if the rows have dates",
         "Watch closely": listing(model.importance.index[:5]),
-        "Alarm": "A population stability index (PSI) beyond sampling noise: watch from 0.1, drifted from 0.25",
+        "Alarm": "A population stability index (PSI) beyond noise: watch from 0.1, drifted from 0.25",
         "Retrain": "When the score drifts, or columns with 5% of the importance do, "
         f"or a labelled period is clearly worse than the test ({score})",
         "Command": "mlkit monitor MODEL FILE --out monitoring.html",
     }
     return [facts(plan)]
 
-# %% ../../nbs/06_operations/20_document.ipynb #795ae81f
+# %% ../../nbs/06_operations/20_document.ipynb #0e88003a
 def reproducing_chapter(model: Trained) -> list[Block]:
     """The versions, the seed, the recipe and each call; and room to sign."""
     software = ", ".join(f"{name} {number}" for name, number in model.lineage[-1].versions.items())
@@ -90,10 +90,7 @@ def reproducing_chapter(model: Trained) -> list[Block]:
     history = [(g.day, f"{g.rows:,} {g.period}", g.fingerprint, g.call, g.parent) for g in model.lineage]
     lineage = pd.DataFrame(history, columns=["on", "rows", "data", "call", "from version"])
     blanks = dict.fromkeys(["name", "date", "signature"], "_" * 22)
-    about = (
-        "In a call, data is the table with that fingerprint, and model is this model as mlkit.load returns "
-        "it."
-    )
+    about = "In a call, data is the table with that fingerprint, and model is this model, loaded."
     if "budget=" in model.lineage[0].call:
         about += " What a budget allows depends on the machine's speed, so a second run may differ."
     return [
