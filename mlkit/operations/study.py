@@ -209,16 +209,9 @@ def narrowed(inputs: Inputs, population: Population) -> Inputs:
     holdout = inputs.holdout[population.rows] if isinstance(inputs.holdout, np.ndarray) else inputs.holdout
     return replace(inputs, table=population.table, holdout=holdout)
 
-# %% ../../nbs/06_operations/01_study.ipynb #9b37e538
+# %% ../../nbs/06_operations/01_study.ipynb #8c06c523
 def state(
-    inputs: Inputs,
-    brief: Brief,
-    recipe: Recipe,
-    rules: Sequence[Rule],
-    *,
-    task: str,
-    time: Any,
-    positive: Any,
+    inputs: Inputs, brief: Brief, recipe: Recipe, rules: Sequence[Rule], task: str, time: Any, positive: Any
 ) -> Study:
     """The study of some checked inputs."""
     steps = recipe.feature_steps(rules)
