@@ -1,6 +1,8 @@
 project:
   type: website
 
+filters: [aligned.lua]
+
 format:
   html:
     theme: [default, styles.scss]
@@ -35,7 +37,8 @@ website:
       - section: Framing
         contents: 02_framing/*.ipynb
       - section: Data
-        contents: 01_data/{0[1-9],[1-9]}*.ipynb
+        contents:
+          - auto: ["01_data/*.ipynb", "!01_data/00_simulator.ipynb"]
       - section: Features
         contents: 03_features/*.ipynb
       - section: Scoring

@@ -96,7 +96,7 @@ def test_an_input_is_not_overwritten_through_the_home_folder(folder, model, monk
         mlkit.score_file(model, "~/new.csv", "~/new.csv")
 
 
-def test_a_batch_reports_every_apostrophe_that_it_adds(folder, loans, model, monkeypatch):
+def test_a_batch_reports_every_apostrophe_that_it_adds(folder, loans, model, monkeypatch, capsys):
     monkeypatch.setattr("mlkit.data.chunks.BLOCK", 16_000)
     phones = np.where(loans.index % 4 == 0, "+44 20 7946 0000", "-5")
     loans.assign(phone=phones).to_csv("phones.csv", index=False)
@@ -106,6 +106,9 @@ def test_a_batch_reports_every_apostrophe_that_it_adds(folder, loans, model, mon
     assert found.column == "phone" and found.count == changed == (phones != "-5").sum()
     assert f"before {changed:,} cells" in found.message
     assert not mlkit.score_file(model, "phones.csv", "out.jsonl", carry="phone").columns("formula_guard")
+    model.save("guarded.mlkit")
+    assert main(["predict", "guarded.mlkit", "phones.csv", "--id", "phone", "--out", "out.csv"]) == 0
+    assert "formula_guard" in "".join(capsys.readouterr())
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])

@@ -222,3 +222,10 @@ def test_a_later_segment_shows_the_rows_that_made_it_surprising():
     found, rest = find_segments(columns, outcome, np.full(20_000, 0.2)), flags[:, 1] & ~flags[:, 0]
     assert found.rows.tolist() == [flags[:, 0].sum(), rest.sum()]
     assert found.actual[1] == pytest.approx(y[rest].mean())
+
+
+def test_one_slip_does_not_narrow_the_interval_of_a_perfect_order():
+    y, scores = np.r_[np.zeros(2_000), np.ones(50)], np.linspace(0.01, 0.99, 2_050)
+    perfect = mlkit.evaluate(y, scores).interval
+    y[[1_999, 2_000]] = 1, 0
+    assert mlkit.evaluate(y, scores).interval[0] <= perfect[0] < 0.95

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/00_core/01_display.ipynb #6f41b27e
+# %% ../../nbs/00_core/01_display.ipynb #febad2cc
 def figure(value: object) -> str:
     """A cell as people read it: four significant digits, thousands marked, and blank for missing."""
     if value is None or value is pd.NA or value != value:
@@ -35,6 +35,8 @@ def figure(value: object) -> str:
 def figures(column: pd.Series) -> list[str]:
     """A column's cells. Fractions of one size all get the same decimals, so that they line up."""
     cells, values = list(map(figure, column)), column.tolist()
+    if column.dtype.kind in "iu" and any("," in cell for cell in cells):
+        return [cell and f"{value:,}" for cell, value in zip(cells, values, strict=True)]
     if column.dtype.kind != "f" or any("e" in cell or "," in cell for cell in cells):
         return cells
     decimals = max((len(cell.partition(".")[2]) for cell in cells), default=0)

@@ -170,17 +170,18 @@ def auc_influence(outcome: Outcome, scores: Floats, ranking: Ranking) -> Floats:
     influence[order[np.argsort(-outcome.y[order], kind="stable")]] = ranking_influence(ranking)
     return influence * outcome.weight
 
-# %% ../../nbs/00_core/06_metrics.ipynb #a804673b
+# %% ../../nbs/00_core/06_metrics.ipynb #69f984a4
 def auc_interval(
     outcome: Outcome, scores: Floats, ranking: Ranking, groups: Ints | None = None
 ) -> tuple[float, float]:
     """A 95% interval for AUC, built on its logit so that it stays between 0 and 1."""
     auc, rarer = ranking.auc(), min(len(ranking.events.scores), len(ranking.others.scores))
-    if not 1e-12 < auc < 1 - 1e-12:  # a perfect order has no spread; a run of luck this long bounds it
-        return (0.025 ** (1 / rarer), 1.0) if auc > 0.5 else (0.0, 1 - 0.025 ** (1 / rarer))
+    sure = 0.025 ** (1 / rarer)  # even a perfect order could be a run of luck, from an AUC as low as this
+    if not 1e-12 < auc < 1 - 1e-12:
+        return (sure, 1.0) if auc > 0.5 else (0.0, 1 - sure)
     if groups is None:  # then it does not matter which row is which
         influence = ranking_influence(ranking) * np.r_[ranking.events.weight, ranking.others.weight]
     else:
         influence = auc_influence(outcome, scores, ranking)
     half = half_width(influence, groups, evidence=rarer) / (auc * (1 - auc))
-    return float(expit(logit(auc) - half)), float(expit(logit(auc) + half))
+    return min(float(expit(logit(auc) - half)), sure), max(float(expit(logit(auc) + half)), 1 - sure)

@@ -22,7 +22,7 @@ from ..core.state import stored
 from ..data.formulas import TESTS, Formulas
 from ..framing.target import Target
 
-# %% ../../nbs/03_features/06_rules.ipynb #8c241425
+# %% ../../nbs/03_features/06_rules.ipynb #433fdb1e
 USES = ("gate", "flag", "inputs", "target", "weight")
 
 
@@ -34,7 +34,7 @@ class Rule(Options):
     name: str
     when: str
     action: str = "alert"  # "alert" and "block" stand for the event, and "allow" for its absence
-    use: str | Sequence[str] = ()  # one or more of USES
+    use: str | Sequence[str] = ()  # one or more of "gate", "flag", "inputs", "target" and "weight"
     decision: Any = None  # the label or number that it stands for, where the task is not binary
     weight: float | None = None
 

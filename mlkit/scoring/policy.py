@@ -17,7 +17,7 @@ from ..core.metrics import Ranking
 from ..core.options import Options, require_between
 from ..core.state import stored
 
-# %% ../../nbs/04_scoring/11_policy.ipynb #3d2c6ab5
+# %% ../../nbs/04_scoring/11_policy.ipynb #3174c61c
 @stored
 @dataclass(frozen=True)
 class Policy(Options):
@@ -26,9 +26,9 @@ class Policy(Options):
     threshold: float | None = None  # a score at or above it is the event
     false_alarm_cost: float | None = None
     miss_cost: float | None = None
-    beta: float | None = None
-    capacity: float | None = None
-    precision: float | None = None
+    beta: float | None = None  # choose for F-beta, in which recall counts beta times as much as precision
+    capacity: float | None = None  # the share of rows that can be reviewed
+    precision: float | None = None  # the least share of flagged rows that must be right
     coverage: float = 0.9  # of the range around a predicted number
 
     def __post_init__(self) -> None:
