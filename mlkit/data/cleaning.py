@@ -6,7 +6,7 @@
 __all__ = ['Range', 'RECORD', 'UNCHANGED', 'checked_range', 'Cleaning', 'standard_spellings', 'padded', 'repairs', 'differences',
            'Cleaned', 'repeats_in', 'clean']
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #6376a3fd
+# %% ../../nbs/01_data/11_cleaning.ipynb #d3705ce1
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,7 +21,7 @@ from ..core.findings import Finding, Findings
 from ..core.options import Options, several
 from ..core.state import stored
 from .inference import TEXT, infer_types, is_text
-from .levels import count_levels, tidy
+from .levels import levels_of, tidy
 from .reading import Markers, blank_markers, declare
 from .tables import Notes, as_table, find_column, find_columns, present
 from .values import distinct, factorized
@@ -67,11 +67,11 @@ class Cleaning(Options):
         named = {find_column(name, table): ends for name, ends in given if present([name], table.columns)}
         return {name: checked_range(ends, table[name], option) for name, ends in named.items()}
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #739dc0ac
+# %% ../../nbs/01_data/11_cleaning.ipynb #28795ddf
 def standard_spellings(column: pd.Series) -> pd.Series:
     """A column of labels with one spelling for each level, and blanks made missing."""
     codes, values = distinct(column)
-    _, levels = count_levels(values[:-1], np.bincount(codes + 1, minlength=len(values))[1:])
+    levels = levels_of(values[:-1], np.bincount(codes + 1, minlength=len(values))[1:])
     if column.dtype == TEXT and levels == values[:-1] and all(levels):
         return column
     labels = pd.array([level or None for level in levels], column.dtype if is_text(column) else object)

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['YES_NO', 'INVISIBLE', 'CODE', 'HANDFUL', 'tidy', 'plain', 'fold', 'suspects', 'tidy_all', 'fold_all', 'unify',
-           'count_levels', 'LevelIndex']
+           'levels_of', 'count_levels', 'LevelIndex']
 
-# %% ../../nbs/01_data/03_levels.ipynb #6a677444
+# %% ../../nbs/01_data/03_levels.ipynb #b97fd39d
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from ..core.columns import Ints
 
 # %% ../../nbs/01_data/03_levels.ipynb #fc88728b
 YES_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -68,40 +70,43 @@ def fold_all(texts: Sequence[str]) -> list[str]:
         keys[at] = fold(texts[at])
     return keys
 
-# %% ../../nbs/01_data/03_levels.ipynb #9e5915f4
+# %% ../../nbs/01_data/03_levels.ipynb #48e29177
 HANDFUL = 5  # a level seen in fewer rows is never stored
 
 
 def unify(counts: Mapping[str, int], *, codes: bool = True) -> dict[str, str]:
-    """For each tidy spelling that gives way to another, that other; given how often each occurs."""
-    keys = fold_all(list(counts))
-    shared, families = {key for key, size in Counter(keys).items() if size > 1}, defaultdict(list)
-    for text, key in zip(counts, keys, strict=True) if shared else ():
-        if key in shared:
-            families[key].append(text)
-    respelled = {}
-    for family in families.values():
-        commonest = min(family, key=lambda text: (-counts[text], text))
-        common = max(HANDFUL, 0.05 * counts[commonest])
-        for text in family:
-            short_code = codes and sum(map(str.isalpha, text)) <= 3 and text.casefold() not in YES_NO
-            if text != commonest and not (short_code and counts[text] >= common):
-                respelled[text] = commonest
-    return respelled
+    """For spellings that all fold alike, given how often each occurs, the spelling that stands for each."""
+    commonest = min(counts, key=lambda text: (-counts[text], text))
+    common, standard = max(HANDFUL, 0.05 * counts[commonest]), {}
+    for text, rows in counts.items():
+        short_code = codes and sum(map(str.isalpha, text)) <= 3 and text.casefold() not in YES_NO
+        standard[text] = text if short_code and rows >= common else commonest
+    return standard
+
+# %% ../../nbs/01_data/03_levels.ipynb #d581d399
+def levels_of(values: Sequence[Any], counts: Sequence[int] | Ints, *, codes: bool = True) -> list[str]:
+    """The level of each raw value, given how many rows have it; an empty text for a blank."""
+    texts = tidy_all(values)
+    keys = fold_all(texts)
+    hashes = np.fromiter(map(hash, keys), np.int64, len(keys))
+    ordered = np.sort(hashes)
+    shared = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist()
+    families = defaultdict[str, Counter[str]](Counter)
+    for at in shared:
+        families[keys[at]][texts[at]] += int(counts[at])
+    standard = {key: unify(family, codes=codes) for key, family in families.items()}
+    for at in shared:
+        texts[at] = standard[keys[at]][texts[at]]
+    return texts
 
 
-def count_levels(
-    values: Sequence[Any], counts: Iterable[int], *, codes: bool = True
-) -> tuple[Counter[str], list[str]]:
-    """The rows of each level, from those of each raw value; and each value's level, or "" for a blank."""
-    texts, levels = tidy_all(values), dict[str, int]()
-    for text, count in zip(texts, np.fromiter(counts, int).tolist(), strict=True):
-        levels[text] = levels.get(text, 0) + count
+def count_levels(values: Sequence[Any], counts: Sequence[int] | Ints, *, codes: bool = True) -> Counter[str]:
+    """The rows of each level, from those of each raw value."""
+    levels: dict[str, int] = {}
+    for level, rows in zip(levels_of(values, counts, codes=codes), np.asarray(counts).tolist(), strict=True):
+        levels[level] = levels.get(level, 0) + rows
     levels.pop("", None)
-    respelled = unify(levels, codes=codes)
-    for text, level in respelled.items():
-        levels[level] += levels.pop(text)
-    return Counter(levels), list(map(respelled.get, texts, texts))
+    return Counter(levels)
 
 # %% ../../nbs/01_data/03_levels.ipynb #6df2a4d7
 class LevelIndex:

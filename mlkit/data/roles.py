@@ -65,14 +65,14 @@ def date_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     middle = float(np.median(months)) if len(known) else 0.0
     return Field(label, "date", parsed.spelling, len(known) / len(column), middle)
 
-# %% ../../nbs/01_data/14_roles.ipynb #bacb2da8
+# %% ../../nbs/01_data/14_roles.ipynb #267abbb9
 MAX_LEVELS = 10_000
 
 
 def category_field(label: Any, column: pd.Series, spelling: Spelling) -> Field:
     """The field of a column of labels."""
     codes, values = distinct(column)
-    counts, _ = count_levels(values[:-1], np.bincount(codes[codes >= 0], minlength=len(values) - 1))
+    counts = count_levels(values[:-1], np.bincount(codes[codes >= 0], minlength=len(values) - 1))
     for level in (
         [level for level in counts if level.casefold() in spelling.missing] if spelling.missing else ()
     ):

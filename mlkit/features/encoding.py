@@ -62,7 +62,7 @@ class DateParts(Step):
             self.names_, blocks
         )
 
-# %% ../../nbs/03_features/00_encoding.ipynb #32015ca1
+# %% ../../nbs/03_features/00_encoding.ipynb #645f666b
 @stored
 @dataclass
 class Dummies(Step):
@@ -82,7 +82,7 @@ class Dummies(Step):
         return self
 
     def apply(self, columns: Columns) -> Columns:
-        blocks = [table[columns.categories[name].codes] for name, table in self.tables_.items()]
+        blocks = [table.take(columns.categories[name].codes, axis=0) for name, table in self.tables_.items()]
         rest = {name: category for name, category in columns.categories.items() if name not in self.tables_}
         return Columns(columns.names, columns.numbers, rest, columns.dates, columns.texts).extended(
             self.names_, blocks

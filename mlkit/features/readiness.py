@@ -66,7 +66,7 @@ class DiscreteFlags(Step):
     def apply(self, columns: Columns) -> Columns:
         return columns.extended(self.names_, [columns.numbers[:, self.sources_] == self.values_])
 
-# %% ../../nbs/03_features/02_readiness.ipynb #56d6dc36
+# %% ../../nbs/03_features/02_readiness.ipynb #2bec0133
 @stored
 @dataclass
 class Cap(Step):
@@ -84,7 +84,8 @@ class Cap(Step):
         return self
 
     def apply(self, columns: Columns) -> Columns:
-        return columns.with_numbers(np.minimum(np.maximum(columns.numbers, self.low_), self.high_))
+        raised = np.maximum(columns.numbers, self.low_)
+        return columns.with_numbers(np.minimum(raised, self.high_, out=raised))
 
 # %% ../../nbs/03_features/02_readiness.ipynb #2b60ae97
 POWERS = np.arange(-1, 3.1, 0.25)
@@ -153,7 +154,7 @@ class Impute(Step):
         filled = columns.with_numbers(np.where(gaps, self.median_, columns.numbers))
         return filled.extended(self.names_, [gaps[:, self.gappy_]])
 
-# %% ../../nbs/03_features/02_readiness.ipynb #ac5abfc2
+# %% ../../nbs/03_features/02_readiness.ipynb #93b3a3d5
 @stored
 @dataclass
 class Standardise(Step):
@@ -170,7 +171,8 @@ class Standardise(Step):
         return self
 
     def apply(self, columns: Columns) -> Columns:
-        return columns.with_numbers((columns.numbers - self.mean_) / self.scale_)
+        centred = columns.numbers - self.mean_
+        return columns.with_numbers(np.divide(centred, self.scale_, out=centred))
 
 
 def readiness() -> Chain:

@@ -70,7 +70,7 @@ def find_codes(
             found[int(at)] = values
     return found
 
-# %% ../../nbs/03_features/01_target_encoding.ipynb #f4991dc9
+# %% ../../nbs/03_features/01_target_encoding.ipynb #25162e4b
 @stored
 @dataclass
 class TargetEncoder(Step):
@@ -113,5 +113,7 @@ class TargetEncoder(Step):
         return columns.extended(self.names_, blocks, np.float32)
 
     def apply(self, columns: Columns) -> Columns:
-        blocks = [table[codes] for table, codes in zip(self.tables_, self.slots(columns), strict=True)]
+        blocks = [
+            table.take(codes, axis=0) for table, codes in zip(self.tables_, self.slots(columns), strict=True)
+        ]
         return columns.extended(self.names_, blocks, np.float32)

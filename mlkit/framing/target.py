@@ -43,7 +43,7 @@ def blank_words(sure: Sequence[str], *, task: str) -> set[str]:
     na_is_real = len(sure) != 2 or task == "multiclass"
     return set(MISSING_WORDS) - REAL_WORDS - ({"na"} if na_is_real else set())
 
-# %% ../../nbs/02_framing/00_target.ipynb #3b2268eb
+# %% ../../nbs/02_framing/00_target.ipynb #6a477820
 def own_labels(counts: Mapping[str, int], own: Mapping[str, Any]) -> Counter[Any]:
     """Counts under the user's own values, all of one type so that they can be sorted."""
     values = {text: own[text] for text in counts}
@@ -58,10 +58,10 @@ def count_classes(column: pd.Series, spelling: Spelling, *, task: str) -> Counte
     """The rows of each class, under the user's own commonest label for it."""
     positions, values = distinct(column)
     rows = np.bincount(positions[positions >= 0], minlength=len(values) - 1)
-    counts, _ = count_levels(values[:-1], rows, codes=False)
+    counts = count_levels(values[:-1], rows, codes=False)
     sure = [label for label in counts if not spelling.means_missing(label)]
     if look_like_grades(sure):
-        counts, _ = count_levels(values[:-1], rows, codes=True)
+        counts = count_levels(values[:-1], rows, codes=True)
     blank = blank_words(sure, task=task) | set(spelling.missing)
     kept = {label: count for label, count in counts.items() if label.casefold() not in blank}
     return own_labels(kept, {tidy(values[at]): values[at] for at in np.argsort(rows)})

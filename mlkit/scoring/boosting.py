@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Settings', 'SHALLOW', 'RESIDUAL', 'MIDDLE', 'JOINT', 'DEEP', 'DEEPER', 'TIMELESS', 'OUR_SETTINGS', 'BINS', 'shape',
-           'Trees', 'viewed', 'patience', 'Deadline', 'stoppers', 'Grower']
+           'Trees', 'viewed', 'weighted_margin', 'patience', 'Deadline', 'stoppers', 'Grower']
 
 # %% ../../nbs/04_scoring/02_boosting.ipynb #8e5d0911
 import math
@@ -72,6 +72,15 @@ class Trees:
 def viewed(numbers: Floats, uses: Ints) -> Floats:
     """Some columns of a matrix, as XGBoost likes them."""
     return np.asarray(numbers[:, : len(uses)] if uses[-1] < len(uses) else numbers[:, uses], dtype=np.float32)
+
+# %% ../../nbs/04_scoring/02_boosting.ipynb #0736f98a
+def weighted_margin(members: Sequence[tuple[float, Trees]], numbers: Floats) -> Floats:
+    """The weighted sum of some boosters' margins."""
+    order = np.isnan(numbers).any(axis=1).argsort(kind="stable") if len(numbers) > 200 else slice(None)
+    ordered = numbers[order]
+    total = np.asarray(sum(weight * trees.margin(ordered) for weight, trees in members))
+    total[order] = total.copy()
+    return total
 
 # %% ../../nbs/04_scoring/02_boosting.ipynb #85b072db
 BINS = 128

@@ -6,7 +6,7 @@
 __all__ = ['LARGE', 'Learner', 'baseline_margins', 'settled_weights', 'bounded', 'more_rounds', 'enlarged', 'two_boosters',
            'schedule', 'grown_trees', 'grown_learner', 'Plan', 'Fitted', 'learning_rate', 'fit_learner']
 
-# %% ../../nbs/04_scoring/08_learner.ipynb #3c62169b
+# %% ../../nbs/04_scoring/08_learner.ipynb #6d573d2f
 import math
 import time
 from collections.abc import Sequence
@@ -22,14 +22,14 @@ from ..core.steps import Chain
 from ..data.splits import Fold, evidence
 from .baseline import Baseline
 from .blending import blend_weights, loss_by
-from .boosting import Trees
+from .boosting import Trees, weighted_margin
 from .calibration import Calibration, calibrate
 from .network import NETWORK, Network, fit_network
 from .recipe import Recipe
 from .trials import Bench, Strongest, Trial, run_trial
 from .tuning import Search, Tuning
 
-# %% ../../nbs/04_scoring/08_learner.ipynb #9d795f02
+# %% ../../nbs/04_scoring/08_learner.ipynb #02f17eb7
 @stored
 @dataclass(frozen=True, repr=False)
 class Learner:
@@ -46,8 +46,7 @@ class Learner:
 
     def margin(self, encoded: Columns) -> Floats:
         """The weighted sum of the members, before calibration."""
-        numbers = self.extras.apply(encoded).numbers
-        total = np.asarray(sum(weight * trees.margin(numbers) for weight, trees in self.members))
+        total = weighted_margin(self.members, self.extras.apply(encoded).numbers)
         if self.share or self.network:
             ready = self.baseline.steps.apply(encoded).numbers
             total += self.share * self.baseline.weighted_sum(ready)
