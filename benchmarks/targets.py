@@ -100,6 +100,10 @@ def rows_growing(folder, peers):
     for rows in (100_000, 1_000_000):
         (folder / str(rows)).mkdir()
         cases.append(Case(generate("narrow", rows), generate("narrow", rows, seed=1), folder / str(rows)))
+    orders = [np.random.default_rng(0).permutation(len(case.past)) for case in cases]
+    yield from growth(
+        [[("np.take", partial(order.take, order), None)] for order in orders]
+    )  # the caches' part
     yield from growth([case.before_training() for case in cases])
     cases[0].train()
     cases[0].train_plainly()

@@ -187,7 +187,7 @@ def conversion_finding(name: str, kind: str, parsed: Parsed) -> Finding | None:
         return Finding("read_as_number", "info", name, message)
     return None
 
-# %% ../../nbs/01_data/06_inference.ipynb #25bcad04
+# %% ../../nbs/01_data/06_inference.ipynb #fcff2ab8
 def table_mark(table: pd.DataFrame) -> str | None:
     """The decimal mark that the top of a table's text proves, if its columns agree."""
     top = table.iloc[:200, :200]
@@ -208,7 +208,7 @@ def infer_types(table: pd.DataFrame, *, strict: bool = False, skip: Collection[A
     def infer(name: Any) -> Typed:
         return infer_column(columns[name], str(name), notes.spelling(name), strict=strict)
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+    with ThreadPoolExecutor(pa.cpu_count() if len(table) > 10_000 else 1) as pool:
         typed = dict(zip(todo, pool.map(infer, todo), strict=True))
     arrays = {name: typed[name].values if name in typed else column for name, column in columns.items()}
     arrays = {name: array.array if isinstance(array, pd.Series) else array for name, array in arrays.items()}
