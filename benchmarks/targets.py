@@ -56,6 +56,9 @@ def scoring(folder, peers):
     for name, rows, number in (("one row", new[:1], 200), ("batch", new, 1)):
         bare = sum(best(partial(b.inplace_predict, X), number) for b, X in bare_inputs(model, rows))
         yield f"{name}: {1000 * ours[name]:.2f} ms, {ours[name] / bare:.2f} times the bare boosters"
+    inputs = [(b, X[np.isnan(X).any(axis=1).argsort(kind="stable")]) for b, X in bare_inputs(model, new)]
+    floor = sum(best(partial(b.inplace_predict, X)) for b, X in inputs)
+    yield f"batch: the bare boosters take {1000 * floor:.0f} ms at best, with the complete rows first"
     for peer, seconds in peers_on(["autogluon", "flaml"], past, new, folder, peers):
         for name, theirs in seconds.items():
             yield f"{name}: {peer} takes {1000 * theirs:.1f} ms, {theirs / ours[name]:.1f} times as long"
