@@ -215,7 +215,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path)
     parser.add_argument("--shapes", nargs="+", default=list(SHAPES))
     parser.add_argument("--rows", nargs="+", type=int, default=[1_000, 100_000, 1_000_000])
-    parser.add_argument("--most-wide", type=int, default=100_000, help="rows; a million need over 16 GB")
+    parser.add_argument("--most-wide", type=int, default=100_000, help="rows; a million take 3 GB a table")
     parser.add_argument("--only", nargs="+", default=[])
     parser.add_argument("--doors", nargs="*", default=["command", "server"], help="besides Python")
     parser.add_argument("--out", type=argparse.FileType("a"), help="also append JSON Lines to this file")
