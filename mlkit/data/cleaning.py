@@ -153,7 +153,7 @@ def repeats_in(table: pd.DataFrame) -> NDArray[np.bool_]:
     repeated[alike] = pd.Index(groups).duplicated()
     return repeated
 
-# %% ../../nbs/01_data/11_cleaning.ipynb #6968b62d
+# %% ../../nbs/01_data/11_cleaning.ipynb #b436f8ff
 def clean(
     data: Any,  # a table or a path
     cleaning: Cleaning | None = None,
@@ -184,7 +184,6 @@ def clean(
         )
         table = table[~repeated]
     changes = pd.concat(
-        [pd.DataFrame(columns=RECORD), *(part.astype(object) for part in record if len(part))],
-        ignore_index=True,
+        [UNCHANGED, *(part.astype(object) for part in record if len(part))], ignore_index=True
     )
     return Cleaned(table, changes, int(repeated.sum()), Findings(findings))
